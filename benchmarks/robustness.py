@@ -12,8 +12,8 @@ from statistics import fmean
 from string import ascii_lowercase
 
 from naivebayes import Message, Predictor, parse_message
-from naivebayes.ensemble.padding import PADDING
 from naivebayes.formatting import format_table
+from naivebayes.weighted.padding import PADDING
 
 CORPUS_NAMES = ("spamassassin", "enron", "sms")
 MESSAGE_COUNT = 150  # for each kind of padding

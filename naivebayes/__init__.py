@@ -7,7 +7,7 @@ from naivebayes.predictor import Predictor
 from naivebayes.recipes import CLASSIC, DEFAULT, Recipe, Voter, make_classic_recipe
 from naivebayes.tokenizer import Tokenizer, tokenize
 from naivebayes.voting import Majority, Verdict, Weighted
-lazy from naivebayes.ensemble.explanation import Explanation
+lazy from naivebayes.explanation import Explanation
 
 __all__ = [
     "CLASSIC",

@@ -29,7 +29,7 @@ from math import inf, log
 from typing import Final
 
 from naivebayes.errors import UsageError
-from naivebayes.odds import LogOddsScorer
+from naivebayes.weighted.odds import LogOddsScorer
 
 # Replaces every token that training never saw. It is in the vocabulary, with a count of zero.
 UNKNOWN: Final = "<UNKNOWN>"

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
-from naivebayes.ensemble.batches import Item
-from naivebayes.ensemble.records import TokenizedMessage
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import (
     Entry,
@@ -20,6 +18,8 @@ from naivebayes.mail import (
     read_source,
 )
 from naivebayes.mail.parsing.links import find_urls
+from naivebayes.storage.batches import Item
+from naivebayes.storage.records import TokenizedMessage
 lazy from naivebayes.mail.sources import formats
 
 type Messages = Source | IO[bytes] | Iterable[MessageLike | Item]

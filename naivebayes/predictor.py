@@ -5,18 +5,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Self
 
-from naivebayes.ensemble.classifier import validate_cost, validate_spam_label, validate_trained
-from naivebayes.ensemble.training_set import MemoryTrainingSet, TrainingSet
 from naivebayes.errors import UsageError
 from naivebayes.parallel import Workers
 from naivebayes.recipes import Recipe, as_recipe
-from naivebayes.voting import SPAM, Verdict
-lazy from naivebayes import inputs
-lazy from naivebayes.ensemble import batches, learning, maintenance, statistics
-lazy from naivebayes.ensemble.explanation import Explanation, explain_tokens
+from naivebayes.storage.training_set import MemoryTrainingSet, TrainingSet
+from naivebayes.voting import SPAM, Verdict, validate_cost, validate_spam_label, validate_trained
+lazy from naivebayes import inputs, inspection
+lazy from naivebayes.explanation import Explanation, explain_tokens
 lazy from naivebayes.inputs import Examples, Messages
 lazy from naivebayes.mail import MessageLike, Source, as_message, read_labelled
-lazy from naivebayes.storage import pickling, saving
+lazy from naivebayes.storage import batches, learning, maintenance, pickling, saving
 lazy from naivebayes.storage.connection import ModelPath, resolve_path
 lazy from naivebayes.storage.store import ModelStore
 
@@ -98,16 +96,16 @@ class Predictor:
 
     # Inspecting
 
-    def get_token_statistics(self, word: str) -> dict[str, statistics.TokenStatistics]:
+    def get_token_statistics(self, word: str) -> dict[str, inspection.TokenStatistics]:
         """By voter, the token that it makes of `word`, with its counts and P(token | label)."""
-        return statistics.compute_token_statistics(self.model, word)
+        return inspection.compute_token_statistics(self.model, word)
 
     def telling_tokens(self, count: int = 10) -> dict[str, list[str]]:
         """For each label, the tokens of the body that point to it most."""
-        return statistics.find_telling_tokens(self.model, count)
+        return inspection.find_telling_tokens(self.model, count)
 
-    def summarize_model(self, token_count: int = 5) -> statistics.ModelSummary:
-        return statistics.summarize_model(self.model, token_count)
+    def summarize_model(self, token_count: int = 5) -> inspection.ModelSummary:
+        return inspection.summarize_model(self.model, token_count)
 
     # Learning
 

@@ -19,7 +19,7 @@ from typing import ClassVar, Final, Protocol
 
 from naivebayes.bayes import NaiveBayes
 from naivebayes.errors import UsageError
-from naivebayes.odds import LogOdds, LogOddsScorer
+from naivebayes.weighted.odds import LogOdds, LogOddsScorer
 
 type Scores = dict[str, float]  # label -> score
 type Inputs = dict[str, Scores]  # input's name -> what it gives to each label
@@ -198,3 +198,26 @@ def compute_margin(scores: Scores, label: str) -> float:
 def get_best_label(scores: Scores) -> str:
     """The label with the highest score. Of equals the first wins, so ham beats spam."""
     return max(scores, key=scores.__getitem__)
+
+
+def validate_trained(messages: Counter[str]) -> None:
+    if len(messages) < 2:
+        learned = f"only {min(messages)!r}" if messages else "nothing"
+        raise UsageError(
+            f"the model has learned {learned}: train it on mail of two labels, such as spam and ham"
+        )
+
+
+def validate_spam_label(messages: Counter[str]) -> None:
+    validate_trained(messages)
+    if SPAM not in messages:
+        raise UsageError(
+            f"this needs a label named 'spam', and the model has {sorted(messages)}: "
+            "train it on spam and ham"
+        )
+
+
+def validate_cost(cost: float) -> float:
+    if not 0 < cost < inf:
+        raise UsageError(f"`false_positive_cost` must be a finite number above zero, got {cost}")
+    return cost

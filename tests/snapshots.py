@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from naivebayes import NaiveBayes
-from naivebayes.ensemble.records import unpack_tokens
+from naivebayes.storage.records import unpack_tokens
 
 
 def _describe_classifier(classifier):

@@ -23,8 +23,8 @@ from naivebayes import (
     make_classic_recipe,
     parse_message,
 )
-from naivebayes.ensemble.learning import Changes
 from naivebayes.mail.parsing.mime import MAX_DEPTH
+from naivebayes.storage.learning import Changes
 
 RECIPES = ["default", "classic"]
 CASH, LUNCH = (
@@ -179,7 +179,7 @@ def test_an_explanation_shows_counts_and_keeps_hostile_text_as_text():
 
 
 def test_order_and_merging_change_neither_counts_nor_weights(predictor, sample, monkeypatch):
-    monkeypatch.setattr("naivebayes.ensemble.training_set.SAMPLE_SIZE", 20)
+    monkeypatch.setattr("naivebayes.storage.training_set.SAMPLE_SIZE", 20)
     recipe, spam, ham = predictor.model.recipe, sample / "train/spam", sample / "train/ham"
     whole, backwards = Predictor(spam, ham, recipe=recipe), Predictor(None, ham, recipe=recipe)
     backwards.learn_many((file, "spam") for file in sorted(spam.iterdir(), reverse=True))
@@ -198,7 +198,7 @@ def test_order_and_merging_change_neither_counts_nor_weights(predictor, sample, 
 )
 def test_an_executor_gives_the_same_counts_and_verdicts(predictor, sample, pool, monkeypatch):
     monkeypatch.setattr("naivebayes.parallel.BATCH_BYTES", 3000)
-    monkeypatch.setattr("naivebayes.ensemble.batches.SHARD_BYTES", 20_000)
+    monkeypatch.setattr("naivebayes.storage.batches.SHARD_BYTES", 20_000)
     with pool(2) as executor:
         recipe = predictor.model.recipe
         shared = Predictor.from_corpus(sample / "train", recipe=recipe, executor=executor)

@@ -12,8 +12,8 @@ from naivebayes.formatting import format_table
 from naivebayes.mail import read_source
 from naivebayes.predictor import Predictor
 from naivebayes.storage.connection import read_format_version, resolve_path
-lazy from naivebayes.ensemble.explanation import describe_input
-lazy from naivebayes.ensemble.statistics import MIN_RECOMMENDED_MESSAGES, ModelSummary
+lazy from naivebayes.explanation import describe_input
+lazy from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES, ModelSummary
 
 
 @click.command()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from naivebayes.ensemble.classifier import validate_cost
 from naivebayes.recipes import RECIPES
+from naivebayes.voting import validate_cost
 
 model = click.option(
     "-m",

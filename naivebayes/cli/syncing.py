@@ -13,9 +13,9 @@ lazy from tqdm import tqdm
 from naivebayes.cli import options
 from naivebayes.cli.output import describe_contents, print_note
 from naivebayes.formatting import escape_unprintable
-lazy from naivebayes.ensemble.statistics import MIN_RECOMMENDED_MESSAGES
 lazy from naivebayes.filtering.session import open_account, open_model
 lazy from naivebayes.filtering.sync import SyncRun
+lazy from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES
 
 # Without a terminal, a line of progress is printed after every this many messages.
 PROGRESS_INTERVAL: Final = 1000

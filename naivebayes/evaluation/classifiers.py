@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from naivebayes.baselines import Baseline
-from naivebayes.ensemble.batches import identify_items
-from naivebayes.ensemble.records import hash_tokens
 from naivebayes.evaluation.corpus import Example, parse_or_get_empty
 from naivebayes.parallel import Workers
 from naivebayes.predictor import Predictor
+from naivebayes.storage.batches import identify_items
+from naivebayes.storage.records import hash_tokens
 from naivebayes.voting import Verdict
 
 

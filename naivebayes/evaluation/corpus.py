@@ -8,8 +8,6 @@ from itertools import chain, islice
 from typing import Any, Final, NamedTuple, Self, cast
 
 from naivebayes import inputs
-from naivebayes.ensemble.batches import Item, tokenize_examples
-from naivebayes.ensemble.records import TokenizedMessage
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import (
     Entry,
@@ -22,6 +20,8 @@ from naivebayes.mail import (
 )
 from naivebayes.parallel import Workers
 from naivebayes.recipes import Recipe
+from naivebayes.storage.batches import Item, tokenize_examples
+from naivebayes.storage.records import TokenizedMessage
 
 _TEXTS_FIX: Final = "for texts, pass naivebayes.evaluation.Corpus.from_texts(texts, labels)"
 

@@ -8,8 +8,6 @@ from time import perf_counter
 from typing import Final
 
 from naivebayes import baselines
-from naivebayes.ensemble.batches import estimate_size
-from naivebayes.ensemble.records import hash_tokens
 from naivebayes.errors import UsageError
 from naivebayes.evaluation.classifiers import (
     BaselineAdapter,
@@ -24,6 +22,8 @@ from naivebayes.evaluation.results import Comparison, Evaluation, LearningCurve
 from naivebayes.parallel import Workers, select_workers
 from naivebayes.predictor import Predictor
 from naivebayes.recipes import DEFAULT, RECIPES, Recipe, as_recipe
+from naivebayes.storage.batches import estimate_size
+from naivebayes.storage.records import hash_tokens
 
 CLASSIFIER_NAMES: Final = (*RECIPES, *baselines.NAMES)
 DEFAULT_FOLDS: Final = 5

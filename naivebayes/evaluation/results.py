@@ -7,8 +7,8 @@ from html import escape
 from statistics import fmean
 from typing import Final
 
-from naivebayes.ensemble.explanation import Explanation
 from naivebayes.evaluation.metrics import Metrics, compute_roc_auc, measure
+from naivebayes.explanation import Explanation
 from naivebayes.formatting import escape_unprintable, format_table
 from naivebayes.mail import Entry
 from naivebayes.voting import SPAM, Verdict

@@ -9,12 +9,12 @@ import time
 from collections.abc import Callable, Container
 from typing import Final, NamedTuple
 
-from naivebayes.ensemble.records import TokenizedMessage
-from naivebayes.ensemble.statistics import MIN_RECOMMENDED_MESSAGES
 from naivebayes.errors import SourceError
 from naivebayes.filtering.account import MessageInfo
+from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES
 from naivebayes.mail import Message
 from naivebayes.predictor import Predictor
+from naivebayes.storage.records import TokenizedMessage
 from naivebayes.voting import SPAM, Verdict
 
 HAM: Final = "ham"

@@ -4,10 +4,9 @@ import re
 from math import log
 from typing import Final
 
-from naivebayes.ensemble.classifier import validate_spam_label
 from naivebayes.mail import parse_message
 from naivebayes.predictor import Predictor
-from naivebayes.voting import SPAM, SURE_ODDS
+from naivebayes.voting import SPAM, SURE_ODDS, validate_spam_label
 
 _ENVELOPE: Final = re.compile(rb"From (?! *:)[^\r\n]*(?:\r*+\n|\r)")
 # CR CR LF results when a program converts LF to CRLF in mail that already has CRLF.

@@ -10,7 +10,6 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Final
 
-from naivebayes.ensemble.statistics import MIN_RECOMMENDED_MESSAGES
 from naivebayes.filtering.account import INBOX, Account, AccountError, MessageInfo, UnmovableError
 from naivebayes.filtering.deferral import (
     GRACE_SECONDS,
@@ -19,6 +18,7 @@ from naivebayes.filtering.deferral import (
     classify_arrival,
     has_messages,
 )
+from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES
 from naivebayes.mail import Entry, as_message, compute_identity, log_skipped
 from naivebayes.mail.corpora.roles import split_mailbox_name
 from naivebayes.mail.entry import logger

@@ -8,9 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
-from naivebayes.ensemble.batches import Item
-from naivebayes.ensemble.learning import Changes
-from naivebayes.ensemble.records import TokenizedMessage
 from naivebayes.errors import EmptySourceError
 from naivebayes.filtering.deferral import HAM, Deferrals, classify_arrival
 from naivebayes.filtering.maildir import describe_file, is_maildir
@@ -19,6 +16,9 @@ from naivebayes.mail.corpora.roles import get_mailbox_role
 from naivebayes.mail.entry import logger
 from naivebayes.parallel import Workers
 from naivebayes.predictor import Predictor
+from naivebayes.storage.batches import Item
+from naivebayes.storage.learning import Changes
+from naivebayes.storage.records import TokenizedMessage
 from naivebayes.voting import SPAM
 
 SPOOL_DIRECTORIES: Final = frozenset({Path("/var/mail"), Path("/var/spool/mail")})

@@ -5,11 +5,11 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from naivebayes.ensemble.delta import Counts
-from naivebayes.ensemble.records import Record, unpack_tokens
 from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
 from naivebayes.storage.connection import InvalidRowsError
+from naivebayes.storage.delta import Counts
+from naivebayes.storage.records import Record, unpack_tokens
 
 
 def read_format_1_header(db: sqlite3.Connection) -> tuple[dict[str, Any], dict[str, int]]:

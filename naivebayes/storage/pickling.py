@@ -2,12 +2,12 @@
 
 import pickle
 
-from naivebayes.ensemble.training_set import TrainingSet
 from naivebayes.errors import ModelError
 from naivebayes.recipes import RECIPES, Recipe
 from naivebayes.storage.recipes import describe_recipe
 from naivebayes.storage.saving import serialize_model
 from naivebayes.storage.store import ModelStore
+from naivebayes.storage.training_set import TrainingSet
 
 
 def pack_model(model: TrainingSet) -> tuple[bytes, Recipe | bytes | None]:

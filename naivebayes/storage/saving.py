@@ -6,9 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from naivebayes.ensemble.delta import Delta
-from naivebayes.ensemble.records import Record
-from naivebayes.ensemble.training_set import TrainingSet
 from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
 from naivebayes.storage.connection import (
@@ -17,7 +14,10 @@ from naivebayes.storage.connection import (
     read_pragma,
     translate_errors,
 )
+from naivebayes.storage.delta import Delta
+from naivebayes.storage.records import Record
 from naivebayes.storage.store import ModelStore, initialize_database
+from naivebayes.storage.training_set import TrainingSet
 
 
 @dataclass(frozen=True, slots=True)

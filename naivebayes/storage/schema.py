@@ -8,11 +8,11 @@ from typing import Any, Final
 lazy from compression import zstd
 
 from naivebayes.bayes import NaiveBayes
-from naivebayes.ensemble.delta import Classifiers
-from naivebayes.ensemble.records import Record
-from naivebayes.ensemble.training_set import Scope
 from naivebayes.recipes import Recipe
 from naivebayes.storage.connection import APPLICATION_ID, FORMAT_VERSION, InvalidRowsError
+from naivebayes.storage.delta import Classifiers
+from naivebayes.storage.records import Record
+from naivebayes.storage.training_set import Scope
 
 TABLES: Final = {
     "state": "(key TEXT PRIMARY KEY, value TEXT)",

@@ -9,10 +9,6 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from naivebayes.ensemble.classifier import Ensemble
-from naivebayes.ensemble.delta import Classifiers, Delta
-from naivebayes.ensemble.records import Record
-from naivebayes.ensemble.training_set import Scope, TrainingSet
 from naivebayes.errors import ModelError
 from naivebayes.recipes import DEFAULT, Recipe
 from naivebayes.storage import schema
@@ -26,7 +22,11 @@ from naivebayes.storage.connection import (
     vacuum_database,
     validate_format,
 )
+from naivebayes.storage.delta import Classifiers, Delta
 from naivebayes.storage.recipes import describe_recipe, resolve_recipe
+from naivebayes.storage.records import Record
+from naivebayes.storage.training_set import Scope, TrainingSet
+from naivebayes.weighted.scorer import Ensemble
 lazy from naivebayes.storage.migration import migrate_format_1, read_format_1_header
 
 

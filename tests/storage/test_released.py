@@ -18,9 +18,9 @@ import pytest
 from snapshots import get_counts, recount_records
 
 from naivebayes import CLASSIC, Message, NaiveBayesError, Predictor
-from naivebayes.ensemble.learning import Changes
 from naivebayes.mail import read_labelled, read_source
 from naivebayes.mail.parsing.message import parse_all_parts
+from naivebayes.storage.learning import Changes
 
 RELEASED = Path(__file__).parents[1] / "released"
 MAIL = RELEASED / "0.1.0"

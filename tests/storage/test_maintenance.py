@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from snapshots import get_counts
 
 from naivebayes import Message, Predictor
-from naivebayes.ensemble.learning import Changes
+from naivebayes.storage.learning import Changes
 
 EXAMPLES = [(Message(body=f"w{n % 3} u{n}"), "ab"[n % 2]) for n in range(8)]
 subsets = st.lists(st.sampled_from(EXAMPLES))

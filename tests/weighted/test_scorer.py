@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from naivebayes import Message, Predictor, Recipe, Voter
-from naivebayes.ensemble.explanation import INPUT_DESCRIPTIONS, describe_input
+from naivebayes.explanation import INPUT_DESCRIPTIONS, describe_input
 
 
 def generate_text(random, label, word_count):

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from naivebayes.ensemble.batches import Item, count_examples, identify_items
-from naivebayes.ensemble.delta import Delta
-from naivebayes.ensemble.legacy import adopt_legacy_records
-from naivebayes.ensemble.records import Record, TokenizedMessage
-from naivebayes.ensemble.training_set import TrainingSet
 from naivebayes.mail.entry import logger
 from naivebayes.parallel import Workers
+from naivebayes.storage.batches import Item, count_examples, identify_items
+from naivebayes.storage.delta import Delta
+from naivebayes.storage.legacy import adopt_legacy_records
+from naivebayes.storage.records import Record, TokenizedMessage, hash_tokens
+from naivebayes.storage.training_set import TrainingSet
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,3 +107,12 @@ def forget_messages(
             results.append(record is not None)
         model.apply_delta(delta)
     return results
+
+
+def is_learned(model: TrainingSet, item: Item) -> bool:
+    return any(
+        model.get_records(
+            [message.identity, hash_tokens(message.legacy_tokens or message.packed_tokens or b"")]
+        )
+        for message in identify_items(model, [item])
+    )

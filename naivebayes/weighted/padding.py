@@ -10,8 +10,8 @@ from math import log, sqrt
 from typing import Final
 
 from naivebayes.bayes import NaiveBayes
-from naivebayes.odds import LogOdds
 from naivebayes.voting import BIAS, SPAM, Inputs, Scores, Weights, compute_margin, compute_scores
+from naivebayes.weighted.odds import LogOdds
 
 PASSAGE: Final = "passage"  # an input of the second vote
 PADDING: Final = "padding"  # the input by which the second vote raises the first

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from naivebayes.ensemble.delta import Counts, Delta
-from naivebayes.ensemble.records import TokenizedMessage, hash_tokens, unpack_tokens
-from naivebayes.ensemble.training_set import TrainingSet
+from naivebayes.storage.delta import Counts, Delta
+from naivebayes.storage.records import TokenizedMessage, hash_tokens, unpack_tokens
+from naivebayes.storage.training_set import TrainingSet
 
 
 def adopt_legacy_records(model: TrainingSet, messages: Sequence[TokenizedMessage]) -> None:

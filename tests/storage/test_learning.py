@@ -6,8 +6,8 @@ import pytest
 from snapshots import get_counts, recount_records
 
 from naivebayes import Message, NaiveBayesError, Predictor, Tokenizer, parse_message
-from naivebayes.ensemble.learning import Changes
 from naivebayes.mail import Entry
+from naivebayes.storage.learning import Changes
 
 MAIL = b"From: a@example.org\nSubject: Offer\n\nwin cash\n"
 WITH_ATTACHMENT = (
@@ -34,7 +34,7 @@ def test_a_field_added_in_transit_leaves_a_message_known(field):
 
 def test_a_known_message_is_not_parsed(monkeypatch):
     predictor = Predictor.from_corpus([(MAIL, "spam")])
-    monkeypatch.delattr("naivebayes.ensemble.batches.as_message")
+    monkeypatch.delattr("naivebayes.storage.batches.as_message")
     assert predictor.learn_many([(MAIL, "ham")]) == Changes(moved=1)
 
 

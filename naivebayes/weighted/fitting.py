@@ -6,12 +6,12 @@ from functools import partial
 from math import log
 from typing import Final
 
-from naivebayes import logistic
-from naivebayes.ensemble.classifier import Ensemble, VoterResult, join_inputs, select_padded_inputs
-from naivebayes.ensemble.padding import PADDED
-from naivebayes.ensemble.records import Record, unpack_tokens
 from naivebayes.parallel import Workers, map_parallel
+from naivebayes.storage.records import Record, unpack_tokens
 from naivebayes.voting import BIAS, LENGTH, Inputs, Weights
+from naivebayes.weighted import logistic
+from naivebayes.weighted.padding import PADDED
+from naivebayes.weighted.scorer import Ensemble, VoterResult, join_inputs, select_padded_inputs
 
 # One sampled message in this many is also fitted on without its header. Otherwise the weights
 # could come to depend on the header, and be biased for a message that has none.

@@ -9,12 +9,12 @@ from threading import RLock
 from typing import Any, Final
 
 from naivebayes.bayes import NaiveBayes
-from naivebayes.ensemble.classifier import Ensemble
-from naivebayes.ensemble.delta import Classifiers, Delta
-from naivebayes.ensemble.records import Record
 from naivebayes.parallel import Workers
 from naivebayes.recipes import Recipe
-lazy from naivebayes.ensemble.fitting import fit_weights
+from naivebayes.storage.delta import Classifiers, Delta
+from naivebayes.storage.records import Record
+from naivebayes.weighted.scorer import Ensemble
+lazy from naivebayes.weighted.fitting import fit_weights
 
 # The weights are fitted on at most this many messages, divided equally among the labels.
 SAMPLE_SIZE: Final = 5000

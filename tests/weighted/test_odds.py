@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from naivebayes import NaiveBayes
-from naivebayes.odds import LogOddsScorer
+from naivebayes.weighted.odds import LogOddsScorer
 
 token_lists = st.lists(st.sampled_from("abcdefghij"), unique=True)
 

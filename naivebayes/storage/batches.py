@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Final, NamedTuple
 
-from naivebayes.ensemble.classifier import Ensemble
-from naivebayes.ensemble.delta import Counts
-from naivebayes.ensemble.records import TokenizedMessage, pack_exactly, pack_tokens, unpack_tokens
-from naivebayes.ensemble.training_set import TrainingSet
 from naivebayes.errors import SourceError
 from naivebayes.mail import Entry, Message, as_message, compute_identity, log_skipped
 from naivebayes.mail.entry import logger
 from naivebayes.mail.parsing.message import parse_all_parts
 from naivebayes.parallel import Workers, map_batches, map_parallel, select_workers, split_batches
 from naivebayes.recipes import Recipe, Tokens
+from naivebayes.storage.delta import Counts
+from naivebayes.storage.records import TokenizedMessage, pack_exactly, pack_tokens, unpack_tokens
+from naivebayes.storage.training_set import TrainingSet
 from naivebayes.voting import Verdict
+from naivebayes.weighted.scorer import Ensemble
 
 type Item = Entry | TokenizedMessage
 type _IdentifiedExample = tuple[Item, str, bytes]  # with its label and its identity

@@ -4,20 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, log
+from math import log
 from typing import Final, NamedTuple, Self
 
-from naivebayes.ensemble.delta import Classifiers
-from naivebayes.ensemble.padding import (
-    PADDING,
-    PASSAGE,
-    compute_padded_scores,
-    compute_padding_input,
-    compute_passage_input,
-)
-from naivebayes.errors import UsageError
-from naivebayes.odds import LogOddsScorer
 from naivebayes.recipes import Recipe, Tokens, Voter
+from naivebayes.storage.delta import Classifiers
 from naivebayes.voting import (
     BIAS,
     SPAM,
@@ -31,6 +22,17 @@ from naivebayes.voting import (
     get_best_label,
     make_scorer,
     make_verdict,
+    validate_cost,
+    validate_spam_label,
+    validate_trained,
+)
+from naivebayes.weighted.odds import LogOddsScorer
+from naivebayes.weighted.padding import (
+    PADDING,
+    PASSAGE,
+    compute_padded_scores,
+    compute_padding_input,
+    compute_passage_input,
 )
 
 # A verdict is unsure with fewer known tokens than this, unless training messages are that short.
@@ -181,26 +183,3 @@ def select_padded_inputs(results: dict[str, VoterResult], voters: Sequence[Voter
     return {f"{first.name} {PASSAGE}": passage} | {
         name: results[name].inputs[name] for name in names
     }
-
-
-def validate_trained(messages: Counter[str]) -> None:
-    if len(messages) < 2:
-        learned = f"only {min(messages)!r}" if messages else "nothing"
-        raise UsageError(
-            f"the model has learned {learned}: train it on mail of two labels, such as spam and ham"
-        )
-
-
-def validate_spam_label(messages: Counter[str]) -> None:
-    validate_trained(messages)
-    if SPAM not in messages:
-        raise UsageError(
-            f"this needs a label named 'spam', and the model has {sorted(messages)}: "
-            "train it on spam and ham"
-        )
-
-
-def validate_cost(cost: float) -> float:
-    if not 0 < cost < inf:
-        raise UsageError(f"`false_positive_cost` must be a finite number above zero, got {cost}")
-    return cost

@@ -16,7 +16,7 @@ from math import inf, log
 from sys import byteorder
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from naivebayes.postings import Cache, InvertedIndex, Postings
+from naivebayes.weighted.postings import Cache, InvertedIndex, Postings
 
 if TYPE_CHECKING:
     from naivebayes.bayes import NaiveBayes

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from html import escape
 from typing import Final
 
-from naivebayes.ensemble.classifier import Ensemble
-from naivebayes.ensemble.padding import PADDED, PADDING, PASSAGE
 from naivebayes.formatting import escape_unprintable, format_table
 from naivebayes.recipes import Tokens
 from naivebayes.voting import BIAS, LENGTH, PRIOR, Verdict
+from naivebayes.weighted.padding import PADDED, PADDING, PASSAGE
+from naivebayes.weighted.scorer import Ensemble
 
 CLUES_SHOWN: Final = 8  # in each direction
 TOKEN_WIDTH: Final = 40

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from naivebayes.logistic import Example, fit_softmax
+from naivebayes.weighted.logistic import Example, fit_softmax
 
 INITIAL_WEIGHTS = [0.2, 0.0, -0.1]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from naivebayes.bayes import NaiveBayes
-from naivebayes.ensemble.records import Record, pack_tokens, unpack_tokens
 from naivebayes.errors import UsageError
 from naivebayes.recipes import Tokens
+from naivebayes.storage.records import Record, pack_tokens, unpack_tokens
 
 type Classifiers = Mapping[str, NaiveBayes]  # by voter name, in the recipe's order
 

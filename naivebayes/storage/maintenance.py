@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import filterfalse
 from typing import Final
 
-from naivebayes.ensemble.delta import Counts, Delta
-from naivebayes.ensemble.learning import Changes
-from naivebayes.ensemble.legacy import compute_unattributed_counts
-from naivebayes.ensemble.records import Record, hash_tokens, pack_tokens, unpack_tokens
-from naivebayes.ensemble.training_set import TrainingSet
 from naivebayes.errors import UsageError
 from naivebayes.mail.entry import logger
+from naivebayes.storage.delta import Counts, Delta
+from naivebayes.storage.learning import Changes
+from naivebayes.storage.legacy import compute_unattributed_counts
+from naivebayes.storage.records import Record, hash_tokens, pack_tokens, unpack_tokens
+from naivebayes.storage.training_set import TrainingSet
 
 SECONDS_PER_DAY: Final = 24 * 60 * 60
 

@@ -7,10 +7,10 @@ from math import exp
 from typing import Final
 
 from naivebayes.bayes import UNKNOWN
-from naivebayes.ensemble.training_set import TrainingSet
 from naivebayes.errors import UsageError
 from naivebayes.mail import Message
 from naivebayes.recipes import Recipe
+from naivebayes.storage.training_set import TrainingSet
 from naivebayes.voting import Weights
 
 # With fewer messages than this under some label, errors are common.

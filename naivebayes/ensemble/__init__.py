@@ -1,1 +1,0 @@
-"""The training set, the voters' classifiers and their weights, explanations and batches."""

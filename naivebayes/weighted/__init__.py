@@ -1,0 +1,1 @@
+"""The weighted vote, which the default recipe uses. `classic` needs nothing here."""
