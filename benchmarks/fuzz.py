@@ -12,8 +12,8 @@ from random import Random
 from naivebayes import parse_message
 from naivebayes.errors import SourceError
 from naivebayes.mail import compute_identity
-from naivebayes.mail.parsing.message import parse_all_parts
-from naivebayes.normalization import normalize_text
+from naivebayes.mail.parsing.normalization import normalize_text
+from naivebayes.storage.format1 import parse_format1_message
 
 CASES = Path(__file__).parents[1] / "tests" / "mail" / "parsing" / "cases"
 MAX_LENGTH = 50_000
@@ -49,7 +49,7 @@ def mutate(raw: bytes, seeds: list[bytes], random: Random) -> bytes:
 def check_input(raw: bytes) -> None:
     start = time.process_time()
     compute_identity(raw)
-    for message in parse_message(raw), parse_all_parts(raw):
+    for message in parse_message(raw), parse_format1_message(raw):
         texts = [message.subject, message.sender, normalize_text(message.body, MAX_LENGTH)]
         "".join(texts + message.recipients + message.links).encode()  # raises on a lone surrogate
     if time.process_time() - start > MAX_CPU_SECONDS:

@@ -4,14 +4,15 @@ Saved models hold these tokens, so their spelling is part of the file format.
 """
 
 import re
+import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Final
 
 from naivebayes.mail import Message
 from naivebayes.mail.parsing.filters import remove_subject_tag
-from naivebayes.normalization import normalize_text
-from naivebayes.tokenizer import compute_shape, extract_character_ngrams, with_pairs, words
+from naivebayes.tokenizer import with_pairs, words
 
 # The start of a message is enough to classify it. Reading further costs time, and rewards padding.
 BODY_CHARACTERS: Final = 5000
@@ -34,10 +35,11 @@ ORDERED_HEADERS: Final = (
 )
 _NAME: Final = re.compile(r"[\w.-]+")
 _URL_PART: Final = re.compile(r"\w+")
+_SHAPE_OF_CATEGORY: Final = {"Lu": "A", "Ll": "a", "Lo": "x", "Nd": "9"}  # Lo: a caseless letter
 
 
 def subject(message: Message) -> list[str]:
-    title, _ = _normalize_texts(message.subject, message.body)
+    title, _ = _normalize_texts(message.normalize_text, message.subject, message.body)
     return with_pairs(words(title))
 
 
@@ -45,19 +47,21 @@ def body(message: Message) -> list[str]:
     """With the subject's words too, which are often too rare to learn from subjects alone."""
     if _is_blank(message):
         return ["(blank message)"]  # no evidence, unless one has been learned
-    title, text = map(words, _normalize_texts(message.subject, message.body))
+    title, text = map(
+        words, _normalize_texts(message.normalize_text, message.subject, message.body)
+    )
     starts = [f"^{part[0]}" for part in (title, text) if part]  # a first word is a clue of its own
     return with_pairs(title) + with_pairs(text) + starts if text else []
 
 
 def spelling(message: Message) -> list[str]:
-    title, text = _normalize_texts(message.subject, message.body)
+    title, text = _normalize_texts(message.normalize_text, message.subject, message.body)
     line = " ".join([*title.split(), *text[:LAYOUT_CHARACTERS].split()])
     return extract_character_ngrams(line[:SPELLING_CHARACTERS])
 
 
 def layout(message: Message) -> list[str]:
-    title, text = _normalize_texts(message.subject, message.body)
+    title, text = _normalize_texts(message.normalize_text, message.subject, message.body)
     return extract_character_ngrams(compute_shape(f"{title}\n{text[:LAYOUT_CHARACTERS]}"))
 
 
@@ -97,6 +101,46 @@ def _is_blank(message: Message) -> bool:
 
 
 @lru_cache(maxsize=1)  # four voters call it with the same message
-def _normalize_texts(subject: str, body: str) -> tuple[str, str]:
-    title = remove_subject_tag(normalize_text(subject, FIELD_CHARACTERS))
-    return title, normalize_text(body, BODY_CHARACTERS)
+def _normalize_texts(
+    normalize: Callable[[str, int], str], subject: str, body: str
+) -> tuple[str, str]:
+    title = remove_subject_tag(normalize(subject, FIELD_CHARACTERS))
+    return title, normalize(body, BODY_CHARACTERS)
+
+
+def extract_character_ngrams(text: str, length: int = 5) -> list[str]:
+    """Every run of `length` characters, so that a misspelt word still resembles the real one.
+
+    >>> extract_character_ngrams("winn3r")
+    ['winn3', 'inn3r']
+    """
+    return [text[window] for window in _make_slices(len(text), length)]
+
+
+@lru_cache(maxsize=1000)  # making the slices costs as much as using them
+def _make_slices(text_length: int, length: int) -> list[slice]:
+    return [slice(start, start + length) for start in range(text_length - length + 1)]
+
+
+def compute_shape(text: str) -> str:
+    """Each character replaced by its class, with runs of letters shortened.
+
+    >>> compute_shape("Call 0800 123 NOW!!")
+    'Aa 9999 999 AA!!'
+    """
+    shape = text.translate(_SHAPES)
+    for run in "aa", "xx", "AAA":
+        while run in shape:
+            shape = shape.replace(run, run[:-1])
+    return shape
+
+
+class _ShapeTable(dict[int, str]):
+    """A table for `str.translate` that computes each character's shape on first use."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = _SHAPE_OF_CATEGORY.get(unicodedata.category(chr(code)), chr(code))
+        return self[code]
+
+
+_SHAPES: Final = _ShapeTable()

@@ -2,7 +2,6 @@
 
 import re
 import string
-import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -26,8 +25,6 @@ _SINGLE_CHARACTER_TOKEN: Final = re.compile(
     "\u0e00-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Myanmar and Khmer, written without spaces
     "\u2000-\u9fff\U0001f000-\U0003ffff])"  # symbols and emoji; Chinese and Japanese, likewise
 )
-
-_SHAPE_OF_CATEGORY: Final = {"Lu": "A", "Ll": "a", "Lo": "x", "Nd": "9"}  # Lo: a caseless letter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,41 +133,3 @@ def with_pairs(tokens: list[str]) -> list[str]:
     ['win', 'cash', 'now', 'win cash', 'cash now']
     """
     return [*tokens, *map(" ".join, pairwise(tokens))]
-
-
-def extract_character_ngrams(text: str, length: int = 5) -> list[str]:
-    """Every run of `length` characters, so that a misspelt word still resembles the real one.
-
-    >>> extract_character_ngrams("winn3r")
-    ['winn3', 'inn3r']
-    """
-    return [text[window] for window in _make_slices(len(text), length)]
-
-
-@lru_cache(maxsize=1000)  # making the slices costs as much as using them
-def _make_slices(text_length: int, length: int) -> list[slice]:
-    return [slice(start, start + length) for start in range(text_length - length + 1)]
-
-
-def compute_shape(text: str) -> str:
-    """Each character replaced by its class, with runs of letters shortened.
-
-    >>> compute_shape("Call 0800 123 NOW!!")
-    'Aa 9999 999 AA!!'
-    """
-    shape = text.translate(_SHAPES)
-    for run in "aa", "xx", "AAA":
-        while run in shape:
-            shape = shape.replace(run, run[:-1])
-    return shape
-
-
-class _ShapeTable(dict[int, str]):
-    """A table for `str.translate` that computes each character's shape on first use."""
-
-    def __missing__(self, code: int) -> str:
-        self[code] = _SHAPE_OF_CATEGORY.get(unicodedata.category(chr(code)), chr(code))
-        return self[code]
-
-
-_SHAPES: Final = _ShapeTable()

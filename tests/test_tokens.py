@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from naivebayes import CLASSIC, DEFAULT, Message, features, parse_message, tokenize
-from naivebayes.normalization import normalize_text
-from naivebayes.tokenizer import compute_shape, words
+from naivebayes.features import compute_shape
+from naivebayes.mail.parsing.normalization import normalize_text
+from naivebayes.tokenizer import words
 
 MAIL = (
     b"Received: from a.example.org by b.example.org; Mon, 4 Jan 2021 10:00:00 +0000\n"

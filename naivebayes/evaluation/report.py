@@ -16,7 +16,7 @@ from naivebayes.evaluation.loop import EXPLAINED_MISTAKE_COUNT
 from naivebayes.evaluation.plots import plot_calibration_curve, plot_label_counts, plot_roc_curve
 from naivebayes.evaluation.results import Comparison, Evaluation, Mistake
 from naivebayes.formatting import escape_unprintable
-from naivebayes.normalization import normalize_text
+from naivebayes.mail.parsing.normalization import normalize_text
 from naivebayes.tokenizer import split_words
 
 with require_extra("report"):

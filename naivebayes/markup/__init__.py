@@ -3,9 +3,6 @@
 lazy from naivebayes.markup.extraction import extract_text
 
 
-def strip_html(html: str, *, format1: bool = False) -> tuple[str, list[str]]:
-    """The visible text, with a line for each block, and every href and src, in order.
-
-    With `format1`, only the hidden text that model format 1 detected is dropped.
-    """
-    return extract_text(html, format1)
+def strip_html(html: str) -> tuple[str, list[str]]:
+    """The visible text, with a line for each block, and every href and src, in order."""
+    return extract_text(html)

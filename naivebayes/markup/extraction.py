@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from inspect import signature
-from typing import Final
+from typing import Final, Protocol
 
-from naivebayes.markup.cascade import Element, create_root_element
-from naivebayes.markup.format1 import Format1Style
+from naivebayes.markup.cascade import create_root_element
 from naivebayes.markup.parser import BLOCK_TAGS, DepthError, parse_html
 from naivebayes.markup.stylesheet import StyleSheet
 from naivebayes.markup.visibility import BLACK, WHITE, Visibility
@@ -22,10 +21,21 @@ _BODY_BACKGROUND: Final = re.compile(
 _LINE_BREAK: Final = "\ud800"  # a lone surrogate, which no decoded text contains
 
 
-def extract_text(html: str, format1: bool) -> tuple[str, list[str]]:
+class Style(Protocol):
+    """What an open element's style means for its text."""
+
+    @property
+    def is_removed(self) -> bool: ...
+    @property
+    def is_visible(self) -> bool: ...
+    @property
+    def separates_words(self) -> bool: ...
+    def create_child(self, tag: str, attributes: Mapping[str, str]) -> Style: ...
+
+
+def extract_text(html: str, root: Style | None = None) -> tuple[str, list[str]]:
     markup = html.encode(errors="replace")
-    root: Element | Format1Style = Format1Style()
-    if not format1:
+    if root is None:
         lowercase = markup.lower()
         sheet = StyleSheet(_find_style_sheets(markup, lowercase))
         root = create_root_element(sheet, _get_root_visibility(lowercase))
@@ -87,7 +97,7 @@ class _StyleHandler:
 
 
 class _TextHandler:
-    def __init__(self, root: Element | Format1Style, max_depth: float) -> None:
+    def __init__(self, root: Style, max_depth: float) -> None:
         self.max_depth = max_depth
         self.open_elements = [root]
         self.pieces: list[str] = []

@@ -7,7 +7,6 @@ from typing import Final, NamedTuple
 from naivebayes.errors import SourceError
 from naivebayes.mail import Entry, Message, as_message, compute_identity, log_skipped
 from naivebayes.mail.entry import logger
-from naivebayes.mail.parsing.message import parse_all_parts
 from naivebayes.parallel import Workers, map_batches, map_parallel, select_workers, split_batches
 from naivebayes.recipes import Recipe, Tokens
 from naivebayes.storage.delta import Counts
@@ -15,6 +14,7 @@ from naivebayes.storage.records import TokenizedMessage, pack_exactly, pack_toke
 from naivebayes.storage.training_set import TrainingSet
 from naivebayes.voting import Verdict
 from naivebayes.weighted.scorer import Ensemble
+lazy from naivebayes.storage.format1 import parse_format1_message
 
 type Item = Entry | TokenizedMessage
 type _IdentifiedExample = tuple[Item, str, bytes]  # with its label and its identity
@@ -120,7 +120,7 @@ def _tokenize_item(
         message = as_message(item.content)
         legacy_tokens = None
         if with_legacy_tokens and message.raw is not None:
-            legacy_tokens = pack_tokens(recipe.extract_tokens(parse_all_parts(message.raw)))
+            legacy_tokens = pack_tokens(recipe.extract_tokens(parse_format1_message(message.raw)))
     except SourceError as error:
         return _Refusal(item.source, str(error)), None
     tokens = recipe.extract_tokens(message)

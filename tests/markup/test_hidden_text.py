@@ -206,8 +206,3 @@ def test_rules_stop_applying_at_the_operation_limit(monkeypatch):
 )
 def test_malformed_css_is_ignored(css):
     assert strip_html(f"<style>p{{{css}}}</style><p style='{css}'>kept")[0] == "kept"
-
-
-def test_format1_drops_only_text_hidden_by_inline_style():
-    page = "<style>i{display:none}</style><i>a</i> <font color=white>b</font><b hidden>c</b>"
-    assert strip_html(page + "<p style='font-size:0'>d", format1=True)[0] == "a b"

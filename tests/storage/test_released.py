@@ -19,7 +19,7 @@ from snapshots import get_counts, recount_records
 
 from naivebayes import CLASSIC, Message, NaiveBayesError, Predictor
 from naivebayes.mail import read_labelled, read_source
-from naivebayes.mail.parsing.message import parse_all_parts
+from naivebayes.storage.format1 import parse_format1_message
 from naivebayes.storage.learning import Changes
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -80,7 +80,7 @@ def test_it_gives_the_same_labels(released, name):
     file = released / "0.1.0" / name
     expected = json.loads(file.with_suffix(".json").read_text())
     # The release read every alternative of a message, and these verdicts rest on that text.
-    messages = [parse_all_parts(entry.content) for entry in read_source(MAIL / "new.mbox")]
+    messages = [parse_format1_message(entry.content) for entry in read_source(MAIL / "new.mbox")]
     verdicts = list(load_predictor(file).classify_many(messages))
     assert len(verdicts) == len(expected)
     for verdict, original in zip(verdicts, expected, strict=True):

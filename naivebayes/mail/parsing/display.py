@@ -5,13 +5,13 @@ from typing import Final, NamedTuple
 
 from naivebayes.mail.parsing.links import find_urls, unwrap_safe_link, unwrap_safe_links
 from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part
+from naivebayes.mail.parsing.normalization import has_visible_characters
 from naivebayes.mail.parsing.plaintext import (
     extract_calendar_text,
     join_flowed_lines,
     remove_pgp_armor,
 )
 from naivebayes.markup import strip_html
-from naivebayes.normalization import has_visible_characters
 
 HTML: Final = "text/html"
 CALENDAR: Final = "text/calendar"

@@ -2,9 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Final, cast
+from typing import Final
 
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail.parsing.charsets import decode_text
@@ -16,10 +15,8 @@ from naivebayes.mail.parsing.headers import (
     read_fields,
     split_header,
 )
-from naivebayes.mail.parsing.links import find_urls
-from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part, parse_body
-from naivebayes.markup import strip_html
-from naivebayes.normalization import Format1Text
+from naivebayes.mail.parsing.mime import parse_body
+lazy from naivebayes.mail.parsing.normalization import normalize_text
 
 MAX_MESSAGE_BYTES: Final = 100 * 2**20
 TOO_LARGE: Final = f"message exceeds the limit of {MAX_MESSAGE_BYTES // 2**20} MiB"
@@ -42,6 +39,8 @@ class Message:
     headers: dict[str, str] = field(default_factory=dict)
     # Set by `parse_message` alone, so `dataclasses.replace` gives a message without it.
     raw: bytes | None = field(default=None, init=False, repr=False, compare=False)
+    # The message with its hidden text, if it has any. That text may count towards spam, never ham.
+    full_reading: Message | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         for text in self.subject, self.body, self.sender:
@@ -53,23 +52,18 @@ class Message:
         if isinstance(self.recipients, str) or isinstance(self.links, str):
             raise UsageError("recipients and links must be lists, got str: put the text in [ ]")
 
+    @staticmethod
+    def normalize_text(text: str, limit: int) -> str:
+        """How the default recipe reads `subject` and `body`: `limit` characters, deobfuscated."""
+        return normalize_text(text, limit)
+
 
 def parse_message(raw: bytes) -> Message:
     """Parse any bytes as mail. Only a message that exceeds a limit raises `SourceError`."""
     _check_raw(raw)
     header, body = split_original(normalize_raw(bytes(raw)))
     fields = _decode_fields(header)
-    return _build_message(bytes(raw), fields, _render_body(fields, body))
-
-
-def parse_all_parts(raw: bytes) -> Message:
-    """Parse as model format 1 did, so that its token hashes still identify the mail it learned."""
-    _check_raw(raw)
-    fields, body = _split_message(bytes(raw))
-    message = _build_message(bytes(raw), fields, _render_all_parts(fields, body))
-    for name in "subject", "body":
-        object.__setattr__(message, name, Format1Text(getattr(message, name)))
-    return message
+    return build_message(bytes(raw), fields, _render_body(fields, body))
 
 
 def extract_unstripped_body(message: Message) -> str:
@@ -100,9 +94,14 @@ def _check_raw(raw: bytes) -> None:
         raise SourceError(TOO_LARGE)
 
 
-def _build_message(raw: bytes, fields: dict[str, str], parts: list[RenderedPart]) -> Message:
+def build_message(
+    raw: bytes,
+    fields: dict[str, str],
+    parts: list[RenderedPart],
+    message_type: type[Message] = Message,
+) -> Message:
     senders = extract_addresses(fields.get("from", ""))
-    message = Message(
+    message = message_type(
         subject=decode_words(fields.get("subject", "").partition("\n")[0]).strip(),
         body="\n\n".join([part.text for part in parts if part.text]),
         sender=senders[0] if senders else "",
@@ -119,7 +118,7 @@ def _build_message(raw: bytes, fields: dict[str, str], parts: list[RenderedPart]
     return message
 
 
-def _split_message(raw: bytes) -> tuple[dict[str, str], bytes]:
+def split_message(raw: bytes) -> tuple[dict[str, str], bytes]:
     header, body = split_header(normalize_raw(raw))
     return _decode_fields(header), body
 
@@ -145,28 +144,6 @@ def _render_body(
 
     def render_message(raw: bytes) -> list[RenderedPart]:
         # One level only, since the limits apply to each level separately.
-        return [] if is_attached else _render_body(*_split_message(raw), is_attached=True)
+        return [] if is_attached else _render_body(*split_message(raw), is_attached=True)
 
     return render_parts(parse_body(fields, body), render_message)
-
-
-def _render_all_parts(
-    fields: dict[str, str], body: bytes, is_attached: bool = False
-) -> list[RenderedPart]:
-    """Format 1 read every inline text part or, if those were empty, every text part."""
-    leaves = [
-        part
-        for part in cast(Iterable[Part], parse_body(fields, body).walk())
-        if not part.is_multipart() and part.get_content_maintype() in ("text", "multipart")
-    ]
-    inline = [part for part in leaves if not part.is_attached_file()]
-    rendered = []
-    for part in inline if any(part.decode_payload().strip() for part in inline) else leaves:
-        source, content_type = part.decode_content(), part.get_content_type()
-        if content_type == "text/html":
-            rendered.append(RenderedPart(source, *strip_html(source, format1=True)))
-        elif content_type != ENCODED_MESSAGE:
-            rendered.append(RenderedPart(source, source.strip(), find_urls(source)))
-        elif not is_attached:
-            rendered += _render_all_parts(*_split_message(part.decode_payload()), is_attached=True)
-    return rendered

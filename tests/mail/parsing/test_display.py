@@ -8,7 +8,8 @@ from urllib.parse import quote
 import pytest
 
 from naivebayes.mail import Message, parse_message
-from naivebayes.mail.parsing.message import extract_unstripped_body, parse_all_parts
+from naivebayes.mail.parsing.message import extract_unstripped_body
+from naivebayes.storage.format1 import parse_format1_message
 
 CASES = Path(__file__).parent / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))
@@ -184,11 +185,17 @@ def test_unstripped_body_has_the_markup_of_the_displayed_parts():
     assert extract_unstripped_body(Message(body="<b>a</b>")) == "<b>a</b>"
 
 
+def test_format1_drops_only_text_hidden_by_inline_style():
+    page = b"<style>i{display:none}</style><i>a</i> <font color=white>b</font><b hidden>c</b>"
+    raw = b"Content-Type: text/html\n\n" + page + b"<p style='font-size:0'>d"
+    assert parse_format1_message(raw).body == "a b"
+
+
 def test_format1_reads_every_part():
     source = build_multipart("mixed", build_multipart("alternative", PLAIN, HTML), IMAGE)
-    assert parse_all_parts(source.encode()).body == "plain\n\nhtml"
+    assert parse_format1_message(source.encode()).body == "plain\n\nhtml"
     wrapped = build_multipart("mixed", PLAIN, ORIGINAL)
-    assert parse_all_parts(wrapped.encode()).body == "plain\n\noriginal"
+    assert parse_format1_message(wrapped.encode()).body == "plain\n\noriginal"
 
 
 def test_plain_mail_imports_no_html_library():

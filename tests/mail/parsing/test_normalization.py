@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from naivebayes import DEFAULT, Message, parse_message
-from naivebayes.mail.parsing.message import parse_all_parts
-from naivebayes.normalization import has_visible_characters, normalize_text
+from naivebayes.mail.parsing.normalization import has_visible_characters, normalize_text
+from naivebayes.storage.format1 import parse_format1_message
 
 DISGUISED_TEXTS = {
     "Cyrillic letters": ("frее саsh", "free cash"),
@@ -72,5 +72,5 @@ def test_format1_tokens_keep_their_disguise():
     extract_tokens = next(voter for voter in DEFAULT.voters if voter.name == "body").tokens
     expected = extract_tokens(Message(subject="hi", body="FREE gift"))
     assert extract_tokens(parse_message(raw)) == expected
-    assert "f r" in extract_tokens(parse_all_parts(raw))
+    assert "f r" in extract_tokens(parse_format1_message(raw))
     assert extract_tokens(parse_message(raw)) == expected

@@ -44,13 +44,6 @@ _CASE_BOUNDARY: Final = re.compile(
 )
 
 
-class Format1Text(str):
-    """Text in which `normalize_text` keeps homoglyphs and spaced letters, as model format 1 did."""
-
-    def __hash__(self) -> int:
-        return ~super().__hash__()  # so that no cache returns the result for an equal `str`
-
-
 def normalize_text(text: str, limit: int) -> str:
     """The first `limit` visible characters, each in its ordinary form, with spaced letters joined.
 
@@ -59,13 +52,15 @@ def normalize_text(text: str, limit: int) -> str:
     >>> normalize_text("W I N  a ᴘʀɪᴢᴇ in c a s h", 100)
     'WIN a prize in cash'
     """
-    is_format1 = isinstance(text, Format1Text)
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).strip()[:limit])
-    if is_format1:
-        return text
+    text = normalize_characters(text, limit)
     if not text.isascii() and _HOMOGLYPH.search(text):
         text = _replace_homoglyphs(text)
     return _SPACED_WORD.sub(_join_spaced_word, text) if _SPACED_LETTERS.search(text) else text
+
+
+def normalize_characters(text: str, limit: int) -> str:
+    """The first `limit` visible characters, in Unicode's compatibility form."""
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).strip()[:limit])
 
 
 def has_visible_characters(text: str) -> bool:
