@@ -1,20 +1,18 @@
 """Published email classifiers, as baselines for naive Bayes.
 
-Each is a module with a feature extractor and a model. The modules need optional dependencies, so
-they are imported lazily.
+Each model has `extract_features`, `fit` and `predict`. It needs an extra, so its import is lazy.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, Final, Self
 
 from naivebayes.errors import UsageError, require_extra
 from naivebayes.mail import Message, MessageLike, as_message, read_corpus
-lazy from naivebayes.baselines.counts import CountModel, words
-lazy from naivebayes.baselines.lstm import Lstm, extract_stems
+lazy from naivebayes.baselines.counts import CountModel
+lazy from naivebayes.baselines.lstm import Lstm
 lazy from naivebayes.baselines.mlp import Mlp
-lazy from naivebayes.baselines.spambase import extract_features
-lazy from naivebayes.baselines.svm import Svm, make_word_extractor
+lazy from naivebayes.baselines.svm import Svm
 
 NAMES: Final = ("svm", "tree", "gaussian", "lstm", "mlp")
 
@@ -24,8 +22,8 @@ type Input = MessageLike | list[float]  # only `mlp` accepts a row of the Spamba
 class Baseline:
     """Adapts a model of features and class indices to messages and label names."""
 
-    def __init__(self, extract: Callable[[Any], Any], model: Any) -> None:
-        self.extract, self.model = extract, model
+    def __init__(self, model: Any) -> None:
+        self.model = model
         self.labels: list[str] = []
 
     def fit(self, messages: Sequence[Input], labels: Sequence[str]) -> Self:
@@ -38,14 +36,15 @@ class Baseline:
         if len(indices) < 2:
             raise UsageError(f"labels must contain at least 2 distinct values, got {list(indices)}")
         self.labels = []  # if the fit fails, the partly fitted model must not be usable
-        self.model.fit(list(map(self.extract, messages)), [indices[label] for label in labels])
+        features = list(map(self.model.extract_features, messages))
+        self.model.fit(features, [indices[label] for label in labels])
         self.labels = list(indices)
         return self
 
     def predict(self, messages: Sequence[Input]) -> list[str]:
         if not self.labels:
             raise UsageError("this classifier is not fitted: call fit first")
-        features = list(map(self.extract, messages))
+        features = list(map(self.model.extract_features, messages))
         return [self.labels[index] for index in self.model.predict(features)] if features else []
 
 
@@ -56,13 +55,13 @@ def create(name: str, *, glove: str | PathLike[str] | None = None, **settings: A
     with require_extra("neural" if name in ("lstm", "mlp") else "baselines"):
         match name:
             case "svm":
-                return Baseline(make_word_extractor(**settings), Svm())
+                return Baseline(Svm(**settings))
             case "lstm":
-                return Baseline(extract_stems, Lstm(glove, **settings))
+                return Baseline(Lstm(glove, **settings))
             case "mlp":
-                return Baseline(extract_features, Mlp(**settings))
+                return Baseline(Mlp(**settings))
             case _:
-                return Baseline(words, CountModel(name, **settings))
+                return Baseline(CountModel(name, **settings))
 
 
 def load_corpus(corpus: str | PathLike[str]) -> tuple[list[Message], list[str]]:

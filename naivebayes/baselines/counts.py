@@ -1,6 +1,5 @@
 """`tree` and `gaussian`: a decision tree or Gaussian naive Bayes on word counts, reduced or not."""
 
-from collections.abc import Iterator
 from typing import Any, Final, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from naivebayes.mail import MessageLike, as_message
 MIN_COUNT: Final = 11  # the published method drops words that occur 10 times or fewer
 # A reduction holds three square matrices with a row per message: 5.4 GB at this size.
 MAX_REDUCED_MESSAGES: Final = 15_000
-BATCH_SIZE: Final = 100  # rows made dense at a time
+BATCH_SIZE: Final = 100  # rows in each dense batch
 
 
 def words(message: MessageLike) -> list[str]:
@@ -29,9 +28,8 @@ def words(message: MessageLike) -> list[str]:
 
 
 def counter(documents: list[list[str]]) -> CountVectorizer:
-    return CountVectorizer(
-        analyzer=list, vocabulary=build_vocabulary(documents, MIN_COUNT), dtype=float
-    )
+    vocabulary = build_vocabulary(documents, MIN_COUNT)
+    return CountVectorizer(analyzer=list, vocabulary=vocabulary, dtype=float)
 
 
 def classifier(name: str) -> Any:
@@ -40,6 +38,8 @@ def classifier(name: str) -> Any:
 
 class CountModel:
     """`reduction` is "svd" or "pca", and `keep` is the fraction of the features that remains."""
+
+    extract_features = staticmethod(words)
 
     def __init__(self, name: str, reduction: str | None = None, keep: float = 0.5) -> None:
         self.classifier = classifier(name)
@@ -104,17 +104,15 @@ class BatchedGaussianNB:
         # partial_fit would smooth by each batch's variance, so smooth as fit does, at the end.
         self.model = GaussianNB(var_smoothing=0)
         classes = np.unique(labels)
-        for batch, dense in _iterate_dense_batches(rows):
-            self.model.partial_fit(dense, labels[batch], classes)
+        for batch in gen_batches(rows.shape[0], BATCH_SIZE):
+            self.model.partial_fit(_make_dense(rows[batch]), labels[batch], classes)
         variances = StandardScaler(with_mean=False).fit(rows).var_
         self.model.var_ += GaussianNB().var_smoothing * variances.max()
 
     def predict(self, rows: Any) -> Any:
-        return np.concatenate(
-            [self.model.predict(dense) for _, dense in _iterate_dense_batches(rows)]
-        )
+        batches = gen_batches(rows.shape[0], BATCH_SIZE)
+        return np.concatenate([self.model.predict(_make_dense(rows[batch])) for batch in batches])
 
 
-def _iterate_dense_batches(rows: Any) -> Iterator[tuple[slice, Any]]:
-    for batch in gen_batches(rows.shape[0], BATCH_SIZE):
-        yield batch, rows[batch].toarray() if issparse(rows) else rows[batch]
+def _make_dense(rows: Any) -> Any:
+    return rows.toarray() if issparse(rows) else rows

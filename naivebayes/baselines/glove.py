@@ -8,6 +8,8 @@ from pathlib import Path
 
 from naivebayes.errors import SourceError
 
+_FIX = "pass an unzipped GloVe text file such as glove.6B.100d.txt"
+
 
 def read_glove(path: str | PathLike[str]) -> Iterator[tuple[str, list[float]]]:
     """Each word and its vector, lazily: the published files take up to 5 GB."""
@@ -25,11 +27,9 @@ def read_glove(path: str | PathLike[str]) -> Iterator[tuple[str, list[float]]]:
                     # A few words, such as ". . .", have spaces inside.
                     yield b" ".join(fields[:-dimension]).decode(errors="replace"), vector
     except OSError as error:
-        raise SourceError(f"cannot read {path}: {error.strerror}; pass a GloVe file") from error
+        raise SourceError(f"cannot read {path}: {error.strerror}; {_FIX}") from error
     if not dimension:
-        raise SourceError(
-            f"{path} contains no vectors: pass a GloVe file such as glove.6B.100d.txt"
-        )
+        raise SourceError(f"{path} contains no vectors: {_FIX}")
 
 
 def _parse_vector(fields: list[bytes], dimension: int, location: str) -> list[float]:
@@ -38,8 +38,5 @@ def _parse_vector(fields: list[bytes], dimension: int, location: str) -> list[fl
     except ValueError:
         vector = []
     if not vector or len(vector) != dimension or not all(map(isfinite, vector)):
-        raise SourceError(
-            f"{location} is not a word and a complete vector, separated by spaces: "
-            "pass an unzipped GloVe text file such as glove.6B.100d.txt"
-        )
+        raise SourceError(f"{location} is not a word and a vector, separated by spaces: {_FIX}")
     return vector

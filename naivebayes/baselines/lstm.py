@@ -1,22 +1,25 @@
 """`lstm`: word embeddings into two bidirectional LSTM layers."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import count
 from os import PathLike
 from statistics import mode
-from typing import Final
+from typing import Any, Final
 
 import torch
 from nltk.stem import PorterStemmer
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from naivebayes.baselines.glove import read_glove
 from naivebayes.baselines.preprocessing import URL, build_vocabulary, extract_content_words
-from naivebayes.baselines.training import train_with_early_stopping, use_fixed_seed
+from naivebayes.baselines.training import train_network, use_fixed_seed
 from naivebayes.mail import MessageLike, as_message
 
 EMBEDDING_DIMENSION: Final = 100
+LAYERS: Final = 2
 HIDDEN_UNITS: Final = 25
-LEARNING_RATE: Final = 0.001
 BATCH_SIZE: Final = 25
 EPOCHS: Final = 10
 # The published method does not specify these.
@@ -29,30 +32,17 @@ PADDING_INDEX: Final = 0
 stem_word = lru_cache(maxsize=100_000)(PorterStemmer().stem)
 
 
-def extract_stems(message: MessageLike) -> list[str]:
-    """The start of the body, or of the subject if preprocessing leaves no body."""
-    message = as_message(message)
-    body, subject = (
-        extract_content_words(URL.sub(" ", text)) for text in (message.body, message.subject)
-    )
-    return [stem_word(word) for word in (body or subject)[:MAX_WORDS]]
-
-
 class Network(nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self, embeddings: Tensor, label_count: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(
-            len(embeddings), embeddings.shape[1], PADDING_INDEX, _weight=embeddings
-        )
-        self.lstm = nn.LSTM(
-            embeddings.shape[1], HIDDEN_UNITS, num_layers=2, bidirectional=True, batch_first=True
-        )
+        word_count, dimension = embeddings.shape
+        self.embedding = nn.Embedding(word_count, dimension, PADDING_INDEX, _weight=embeddings)
+        self.lstm = nn.LSTM(dimension, HIDDEN_UNITS, LAYERS, bidirectional=True, batch_first=True)
         self.output = nn.Linear(2 * HIDDEN_UNITS, label_count)
 
-    def forward(self, words: Tensor) -> Tensor:
+    def forward(self, words: Tensor) -> Any:
         states, _ = self.lstm(self.embedding(words))
-        logits: Tensor = self.output(states.amax(dim=1))
-        return logits
+        return self.output(states.amax(dim=1))
 
 
 class Lstm:
@@ -61,11 +51,16 @@ class Lstm:
         # Reading one line reports a wrong file before any training starts.
         self.dimension = EMBEDDING_DIMENSION if glove is None else len(next(read_glove(glove))[1])
 
+    def extract_features(self, message: MessageLike) -> list[str]:
+        """The first stems of the body, or of the subject if preprocessing leaves no body."""
+        message = as_message(message)
+        body = extract_content_words(URL.sub(" ", message.body))
+        words = body or extract_content_words(URL.sub(" ", message.subject))
+        return list(map(stem_word, words[:MAX_WORDS]))
+
     def fit(self, documents: list[list[str]], labels: list[int]) -> None:
         vocabulary = build_vocabulary(documents)[:MAX_VOCABULARY]
-        self.word_indices = {
-            word: index for index, word in enumerate(vocabulary, PADDING_INDEX + 1)
-        }
+        self.word_indices = dict(zip(vocabulary, count(PADDING_INDEX + 1)))
         self.sequence_length = max(map(len, documents))
         self.majority_label = mode(labels)
         words = self._encode(documents)
@@ -73,27 +68,22 @@ class Lstm:
         words, targets = words[has_words], torch.tensor(labels)[has_words]
         with use_fixed_seed():
             self.network = Network(self._initialize_embeddings(), max(labels) + 1)
-            optimizer = torch.optim.Adam(self.network.parameters(), LEARNING_RATE)
-            loss = nn.CrossEntropyLoss()
             training, validation = _split_validation_rows(targets)
 
-            def train_epoch(epoch: int) -> None:
+            def compute_losses(epoch: int) -> Iterator[Tensor]:
                 for batch in torch.split(training[torch.randperm(len(training))], BATCH_SIZE):
-                    optimizer.zero_grad()
-                    loss(self.network(words[batch]), targets[batch]).backward()
-                    optimizer.step()
+                    yield cross_entropy(self.network(words[batch]), targets[batch])
 
-            def compute_validation_loss(epoch: int) -> float:
-                return float(loss(self._compute_logits(words[validation]), targets[validation]))
+            def compute_error(epoch: int) -> float:
+                logits = self._compute_logits(words[validation])
+                return float(cross_entropy(logits, targets[validation]))
 
-            self.history = train_with_early_stopping(
-                self.network, train_epoch, compute_validation_loss, EPOCHS, EPOCHS
-            )
+            self.history = train_network(self.network, compute_losses, compute_error, EPOCHS)
 
-    def predict(self, documents: list[list[str]]) -> list[int]:
+    def predict(self, documents: list[list[str]]) -> Tensor:
         words = self._encode(documents)
         predictions = self._compute_logits(words).argmax(dim=1)
-        return list(predictions.where(words[:, 0] != PADDING_INDEX, self.majority_label).tolist())
+        return predictions.where(words[:, 0] != PADDING_INDEX, self.majority_label)
 
     def _compute_logits(self, words: Tensor) -> Tensor:
         with torch.no_grad():
@@ -101,13 +91,11 @@ class Lstm:
 
     def _encode(self, documents: list[list[str]]) -> Tensor:
         """Rows of one length, so that a message's label never depends on the rest of its batch."""
-        rows = (
-            [self.word_indices[word] for word in words if word in self.word_indices]
-            for words in documents
-        )
-        return torch.tensor(
-            [(row + [PADDING_INDEX] * self.sequence_length)[: self.sequence_length] for row in rows]
-        )
+        rows = torch.full((len(documents), self.sequence_length), PADDING_INDEX)
+        for row, words in zip(rows, documents, strict=True):
+            indices = [self.word_indices[word] for word in words if word in self.word_indices]
+            row[: len(indices)] = torch.tensor(indices[: len(row)])
+        return rows
 
     def _initialize_embeddings(self) -> Tensor:
         embeddings = EMBEDDING_STD * torch.randn(len(self.word_indices) + 1, self.dimension)

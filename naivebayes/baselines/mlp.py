@@ -1,7 +1,6 @@
 """`mlp`: Spambase's 57 features into a small sigmoid network."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from itertools import pairwise
 from os import PathLike
 from typing import Any, Final
@@ -12,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
 lazy from torch.utils.tensorboard import SummaryWriter
 
-from naivebayes.baselines.spambase import FEATURE_COUNT
-from naivebayes.baselines.training import train_with_early_stopping, use_fixed_seed
+from naivebayes.baselines import spambase
+from naivebayes.baselines.training import train_network, use_fixed_seed
 from naivebayes.errors import require_extra
 
 # The published shape is 57-12-2. Its 57 is read as a layer of units, not as the inputs alone.
@@ -27,6 +26,8 @@ LOG_OFFSET: Final = 0.1  # keeps log(0) finite, and well below the log of a word
 class Mlp:
     """`logs` names a directory for TensorBoard's curves."""
 
+    extract_features = staticmethod(spambase.extract_features)
+
     def __init__(self, logs: str | PathLike[str] | None = None) -> None:
         self.logs = logs
 
@@ -34,35 +35,32 @@ class Mlp:
         self.scaler = StandardScaler().fit(_log_transform(rows))
         inputs, true_labels = self._standardize_rows(rows), torch.tensor(labels)
         targets = nn.functional.one_hot(true_labels).float()
-        with use_fixed_seed(), _open_scalar_log(self.logs) as log_scalar:
-            self.network = _build_network(output_count=targets.shape[1])
-            optimizer = torch.optim.Adam(self.network.parameters())
-            cross_entropy = nn.BCEWithLogitsLoss()  # this applies the output layer's sigmoid
+        with require_extra("neural"):
+            writer = None if self.logs is None else SummaryWriter(self.logs)
 
-            def train_epoch(epoch: int) -> None:
-                optimizer.zero_grad()
-                loss = cross_entropy(self.network(inputs), targets)
-                loss.backward()
-                optimizer.step()
-                log_scalar("loss", loss.item(), epoch)
+        def compute_losses(epoch: int) -> list[Tensor]:
+            # This applies the output layer's sigmoid.
+            loss = nn.functional.binary_cross_entropy_with_logits(self.network(inputs), targets)
+            if writer:
+                writer.add_scalar("loss", loss.item(), epoch)
+            return [loss]
 
-            # On the training rows, since validation loss rises while accuracy still improves.
-            def compute_error_rate(epoch: int) -> float:
-                rate = float((self.network(inputs).argmax(dim=1) != true_labels).float().mean())
-                log_scalar("error rate", rate, epoch)
-                return rate
+        # On the training rows, since validation loss rises while accuracy still improves.
+        def compute_error(epoch: int) -> float:
+            rate = float((self.network(inputs).argmax(dim=1) != true_labels).float().mean())
+            if writer:
+                writer.add_scalar("error rate", rate, epoch)
+            return rate
 
-            self.history = train_with_early_stopping(
-                self.network,
-                train_epoch,
-                compute_error_rate,
-                MAX_EPOCHS,
-                MAX_EPOCHS_WITHOUT_IMPROVEMENT,
+        with use_fixed_seed(), writer or nullcontext():
+            self.network = network = _build_network(output_count=targets.shape[1])
+            self.history = train_network(
+                network, compute_losses, compute_error, MAX_EPOCHS, MAX_EPOCHS_WITHOUT_IMPROVEMENT
             )
 
-    def predict(self, rows: list[list[float]]) -> list[int]:
+    def predict(self, rows: list[list[float]]) -> Any:
         with torch.no_grad():
-            return list(self.network(self._standardize_rows(rows)).argmax(dim=1).tolist())
+            return self.network(self._standardize_rows(rows)).argmax(dim=1)
 
     def _standardize_rows(self, rows: list[list[float]]) -> Tensor:
         return torch.tensor(self.scaler.transform(_log_transform(rows))).float()
@@ -75,19 +73,6 @@ def _log_transform(rows: list[list[float]]) -> Any:
 
 def _build_network(output_count: int) -> nn.Module:
     layers: list[nn.Module] = []
-    for input_count, unit_count in pairwise((FEATURE_COUNT, *HIDDEN_UNITS)):
+    for input_count, unit_count in pairwise((spambase.FEATURE_COUNT, *HIDDEN_UNITS)):
         layers += [nn.Linear(input_count, unit_count), nn.Sigmoid(), nn.Dropout(DROPOUT)]
     return nn.Sequential(*layers, nn.Linear(HIDDEN_UNITS[-1], output_count))
-
-
-@contextmanager
-def _open_scalar_log(
-    directory: str | PathLike[str] | None,
-) -> Iterator[Callable[[str, float, int], None]]:
-    if directory is None:
-        yield lambda name, value, epoch: None
-        return
-    with require_extra("neural"):
-        writer = SummaryWriter(directory)
-    with writer:
-        yield writer.add_scalar

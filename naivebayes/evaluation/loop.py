@@ -12,11 +12,16 @@ from typing import Any, Final, NamedTuple
 from naivebayes.errors import UsageError
 from naivebayes.evaluation.classifiers import Classifier, PredictorAdapter
 from naivebayes.evaluation.corpus import Example
-from naivebayes.evaluation.results import CorpusSummary, Evaluation, Mistake, Outcome
+from naivebayes.evaluation.results import (
+    WORST_MISTAKE_COUNT,
+    CorpusSummary,
+    Evaluation,
+    Mistake,
+    Outcome,
+)
 from naivebayes.parallel import map_batches
 from naivebayes.predictor import Predictor
 
-EXPLAINED_MISTAKE_COUNT: Final = 10
 TOP_TOKEN_COUNT: Final = 12
 
 type Progress = Callable[[list[Any]], Iterable[Any]]  # wraps a list of steps, as tqdm does
@@ -107,6 +112,6 @@ def _count_labels(examples: Iterable[Example], counts: Counter[str]) -> Iterable
 
 
 def _add_explanations(predictor: Predictor, mistakes: list[Mistake]) -> None:
-    for index, mistake in enumerate(mistakes[:EXPLAINED_MISTAKE_COUNT]):
+    for index, mistake in enumerate(mistakes[:WORST_MISTAKE_COUNT]):
         if mistake.verdict.votes:  # otherwise no token contributed
             mistakes[index] = replace(mistake, explanation=predictor.explain(mistake.entry.content))

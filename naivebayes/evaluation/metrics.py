@@ -127,12 +127,8 @@ def compute_calibration_curve(
         if not 0 <= probability <= 1:
             raise UsageError(f"probabilities must be between 0 and 1, got {probability}")
         members[bisect_left(edges, probability)].append((probability, positive))
-    return [
-        CalibrationBin(
-            fmean(p for p, _ in group), fmean(positive for _, positive in group), len(group)
-        )
-        for _, group in sorted(members.items())
-    ]
+    columns = (zip(*group, strict=True) for _, group in sorted(members.items()))
+    return [CalibrationBin(fmean(p), fmean(observed), len(p)) for p, observed in columns]
 
 
 def compute_calibration_error(
@@ -140,9 +136,8 @@ def compute_calibration_error(
 ) -> float:
     """Expected calibration error: the mean over messages of |predicted - observed|."""
     curve = compute_calibration_curve(is_positive, probabilities, bin_count)
-    return _divide_or_zero(
-        sum(b.count * abs(b.predicted - b.observed) for b in curve), len(probabilities)
-    )
+    total_error = sum(each.count * abs(each.predicted - each.observed) for each in curve)
+    return _divide_or_zero(total_error, len(probabilities))
 
 
 def _compute_label_scores(confusion: dict[str, dict[str, int]], label: str) -> LabelScores:

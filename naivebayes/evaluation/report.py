@@ -5,16 +5,14 @@ import warnings
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
 from typing import Final
 
 from naivebayes.errors import UsageError, require_extra
+from naivebayes.evaluation import plots
 from naivebayes.evaluation.corpus import parse_or_get_empty
-from naivebayes.evaluation.loop import EXPLAINED_MISTAKE_COUNT
-from naivebayes.evaluation.plots import plot_calibration_curve, plot_label_counts, plot_roc_curve
-from naivebayes.evaluation.results import Comparison, Evaluation, Mistake
+from naivebayes.evaluation.results import WORST_MISTAKE_COUNT, Comparison, Evaluation, Mistake
 from naivebayes.formatting import escape_unprintable
 from naivebayes.mail.parsing.normalization import normalize_text
 from naivebayes.tokenizer import split_words
@@ -62,27 +60,24 @@ def validate_report_path(path: str | os.PathLike[str]) -> Path:
 def _render_page(result: Evaluation | Comparison) -> str:
     candidates = [result] if isinstance(result, Evaluation) else list(result.values())
     evaluation = next((each for each in candidates if each.voter_names), candidates[0])
-    plots = {"label_counts": plot_label_counts}
-    if evaluation.voter_names:
-        plots |= {"roc": plot_roc_curve, "calibration": plot_calibration_curve}
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, finalize=_escape_control_characters
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_escape_control_characters,
     )
-    template = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    environment.filters.update(data_url=_encode_data_url, split_spans=_highlight_message)
+    return environment.get_template("report.html").render(
         evaluation=evaluation,
         comparison=result if isinstance(result, Comparison) else None,
-        images={name: _encode_data_url(plot(evaluation)) for name, plot in plots.items()},
+        worst_mistakes=evaluation.mistakes[:WORST_MISTAKE_COUNT],
         voter_rows=list(_build_voter_rows(evaluation)),
-        excerpts=[
-            (mistake, *_highlight_message(mistake))
-            for mistake in evaluation.mistakes[:EXPLAINED_MISTAKE_COUNT]
-        ],
+        plots=plots,
     )
 
 
 def _escape_control_characters(value: object) -> object:
-    """Jinja escapes only markup. Its own output, which has `__html__`, is left as it is."""
+    """Jinja escapes only markup. Its own output, which has `__html__`, is already escaped."""
     return value if hasattr(value, "__html__") else escape_unprintable(str(value))
 
 

@@ -17,7 +17,7 @@ type Table = list[list[str]]  # the first row is the header
 
 # With more labels than this, their names do not fit in a line of text.
 MAX_NAMED_LABELS: Final = 4
-MACRO_AVERAGE_NOTE: Final = "Precision, recall and F1 are means over the labels."
+WORST_MISTAKE_COUNT: Final = 10  # the number of mistakes that are explained and displayed
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class TableDisplay:
     """Displays a result as a caption and tables: as text, or as HTML in a notebook."""
 
     def format_caption(self) -> str:
-        raise NotImplementedError
+        return "Precision, recall and F1 are means over the labels."
 
     def build_tables(self) -> list[Table]:
         raise NotImplementedError
@@ -82,7 +82,7 @@ class TableDisplay:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(TableDisplay):
-    """How one classifier did on the test messages."""
+    """The results of one classifier on the test messages."""
 
     name: str
     train: CorpusSummary
@@ -143,9 +143,8 @@ class Evaluation(TableDisplay):
         )
 
     def format_overlap_note(self) -> str:
-        return (
-            f"{self.in_training:,} test messages were also in training, which inflates the score."
-        )
+        count = self.in_training
+        return f"{count:,} test messages were also in training, which inflates the score."
 
     def build_tables(self) -> list[Table]:
         tables = [self.build_label_table()]
@@ -179,9 +178,6 @@ class Evaluation(TableDisplay):
 class Comparison(TableDisplay, dict[str, Evaluation]):
     """Maps each classifier's name to its evaluation."""
 
-    def format_caption(self) -> str:
-        return MACRO_AVERAGE_NOTE
-
     def build_tables(self) -> list[Table]:
         table = _build_metrics_table("classifier", {n: each.metrics for n, each in self.items()})
         seconds = ["seconds", *(f"{each.seconds:.1f}" for each in self.values())]
@@ -190,9 +186,6 @@ class Comparison(TableDisplay, dict[str, Evaluation]):
 
 class LearningCurve(TableDisplay, dict[int, Evaluation]):
     """Maps each number of training messages to its evaluation."""
-
-    def format_caption(self) -> str:
-        return MACRO_AVERAGE_NOTE
 
     def build_tables(self) -> list[Table]:
         metrics = {f"{size:,}": each.metrics for size, each in self.items()}

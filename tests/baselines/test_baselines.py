@@ -8,15 +8,16 @@ from importlib.util import find_spec
 
 import pytest
 
-from naivebayes.baselines import NAMES, create, load_corpus, svm
+from naivebayes.baselines import NAMES, create, load_corpus
 from naivebayes.errors import UsageError
 from naivebayes.evaluation.metrics import measure
 from naivebayes.mail import Message
 
 EXTRAS = {name: "neural" if name in ("lstm", "mlp") else "baselines" for name in NAMES}
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")
+MARKS = {"neural": [needs_torch, pytest.mark.slow], "baselines": []}
 parametrize_names = pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=needs_torch if EXTRAS[n] == "neural" else ()) for n in NAMES]
+    "name", [pytest.param(name, marks=MARKS[extra]) for name, extra in EXTRAS.items()]
 )
 TOPICS = {
     "Offers": ["free", "money", "credit"],
@@ -72,7 +73,8 @@ def test_svm_learns_the_sample_corpus(sample):
 )
 def test_svm_tokenizes_the_selected_parts(parts, words):
     body = "Visit HTTP://shop.example/deals or www.shop.example, or write to <sales@shop.example>"
-    assert svm.make_word_extractor(parts)(Message(subject="The cheap Rx, 100%", body=body)) == words
+    message = Message(subject="The cheap Rx, 100%", body=body)
+    assert create("svm", parts=parts).model.extract_features(message) == words
 
 
 @pytest.mark.parametrize(

@@ -31,14 +31,14 @@ def test_reduction_agrees_with_scikit_learn_on_unseen_rows(method, reference, me
 
 
 @pytest.mark.parametrize(("method", "rank"), [("svd", 5), ("pca", 4)])
-def test_reduction_keeps_no_more_axes_than_the_messages_span(method, rank):
+def test_reduction_keeps_no_more_components_than_the_rank(method, rank):
     assert counts.Reduction(method, keep=1).fit(generate_counts(5, 40)).components.shape == (
         40,
         rank,
     )
 
 
-def test_reduction_refuses_what_would_not_fit_in_memory():
+def test_reduction_limits_the_message_count():
     with pytest.raises(UsageError, match="at most 15,000"):
         counts.Reduction("svd", 0.5).fit(csr_matrix((15_001, 3)))
 
@@ -63,6 +63,6 @@ def test_a_reduced_model_learns(name, reduction):
 
 
 @pytest.mark.parametrize("settings", [{}, {"reduction": "pca"}])
-def test_messages_that_are_all_alike_are_refused(settings):
+def test_identical_word_counts_are_rejected(settings):
     with pytest.raises(UsageError, match="same word counts"):
         create("gaussian", **settings).fit([Message(body="echo " * 11)] * 2, ["spam", "ham"])

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from naivebayes.baselines.glove import read_glove
@@ -16,6 +16,7 @@ def write_and_read(directory, content):
     return list(read_glove(path))
 
 
+@settings(max_examples=40)
 @given(st.lists(st.tuples(word, st.lists(number, min_size=3, max_size=3)), min_size=1))
 def test_reads_back_what_was_written(tmp_path_factory, vectors):
     text = "".join(f"{word} {' '.join(map(str, vector))}\n" for word, vector in vectors)

@@ -4,7 +4,7 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 
-from naivebayes.baselines import create, lstm, training  # noqa: E402
+from naivebayes.baselines import create, training  # noqa: E402
 from naivebayes.errors import SourceError  # noqa: E402
 from naivebayes.mail import Message  # noqa: E402
 
@@ -24,7 +24,7 @@ LABELS = ["spam", "ham"]
     ],
 )
 def test_lstm_reads_the_body_or_else_the_subject(message, stems):
-    assert lstm.extract_stems(message) == stems
+    assert create("lstm").model.extract_features(message) == stems
 
 
 def test_lstm_gives_an_empty_message_the_majority_label():
@@ -52,6 +52,7 @@ def test_a_missing_glove_file_is_reported_before_training(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["lstm", "mlp"])
+@pytest.mark.slow
 def test_training_is_reproducible_and_preserves_the_random_state(name):
     first = create(name).fit(MESSAGES, LABELS).model.network.state_dict()
     torch.rand(1)
@@ -62,18 +63,24 @@ def test_training_is_reproducible_and_preserves_the_random_state(name):
 
 
 def test_early_stopping_restores_the_best_epoch():
-    network, losses = torch.nn.Linear(1, 1), [5, 3, 3, 4, 4, 0]
-    history = training.train_with_early_stopping(
+    network, errors, biases = torch.nn.Linear(1, 1), [5, 3, 3, 4, 4, 0], []
+
+    def compute_error(epoch):
+        biases.append(network.bias.item())
+        return errors[epoch]
+
+    history = training.train_network(
         network,
-        lambda epoch: network.bias.data.fill_(epoch),
-        losses.__getitem__,
+        lambda epoch: [network.bias.sum()],
+        compute_error,
         max_epochs=6,
         max_epochs_without_improvement=3,
     )
     assert history == [5, 3, 3, 4, 4]
-    assert network.bias.item() == 2
+    assert biases.index(network.bias.item()) == 2
 
 
+@pytest.mark.slow
 def test_mlp_learns_table_rows_and_logs_for_tensorboard(tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -85,6 +92,7 @@ def test_mlp_learns_table_rows_and_logs_for_tensorboard(tmp_path):
     assert log.Scalars("loss")[-1].value < log.Scalars("loss")[0].value
 
 
+@pytest.mark.slow
 def test_compare_gives_the_spambase_table_to_mlp_alone(cli, tmp_path):
     table = tmp_path / "features.data"
     rows = ([n % 2 * 5] * 54 + [1, n + 1, 50, n % 2] for n in range(12))

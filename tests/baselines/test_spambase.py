@@ -97,6 +97,7 @@ def test_a_missing_table_is_named(tmp_path):
         read_spambase(tmp_path / "absent.csv")
 
 
+@pytest.mark.slow
 def test_the_public_table_reads_alike_with_and_without_its_header(corpora):
     with_header = corpora / "tables" / "spambase-with-header.csv"
     rows, labels = read_spambase(corpora / "tables" / "spambase.data")

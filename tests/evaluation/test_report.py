@@ -6,7 +6,7 @@ import pytest
 from naivebayes.evaluation import compare, evaluate
 from naivebayes.evaluation.report import write_report
 
-HOSTILE = [
+UNTRUSTED_TEXTS = [
     "<script>document.title = 'ran'</script>",
     '"><img src="http://127.0.0.1:9/x" onerror="document.title = \'ran\'">',
     "</style><link rel=stylesheet href=http://127.0.0.1:9/x> {{ 7*7 }} $\\frac{$ \x1b[2J \u202e",
@@ -36,6 +36,7 @@ def test_the_report_is_readable_by_its_owner_alone(sample, tmp_path, exists):
 
 
 @pytest.mark.parametrize("labels", [2, 20])
+@pytest.mark.slow
 def test_the_report_runs_no_script_and_makes_no_request(cli, tmp_path, labels):
     sync_api = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
@@ -45,10 +46,10 @@ def test_the_report_runs_no_script_and_makes_no_request(cli, tmp_path, labels):
         for n, name in enumerate(names):
             directory = tmp_path / split / name
             directory.mkdir(parents=True)
-            for k, hostile in enumerate(HOSTILE):
+            for k, text in enumerate(UNTRUSTED_TEXTS):
                 topic = f"topic{chr(97 + (n + shift) % labels)}x"
                 (directory / f"<svg onload=alert({k})>").write_text(
-                    f"Subject: {hostile}\n\n{topic} {hostile}"
+                    f"Subject: {text}\n\n{topic} {text}"
                 )
     report = tmp_path / "report.html"
     cli("compare", tmp_path / "train", tmp_path / "test", "--report", report)
@@ -70,5 +71,5 @@ def test_the_report_runs_no_script_and_makes_no_request(cli, tmp_path, labels):
         assert page.locator("article mark").count() > 0
         visible_text = page.inner_text("body")
     assert names[0] in visible_text
-    assert any(hostile[:20] in visible_text for hostile in HOSTILE)
+    assert any(text[:20] in visible_text for text in UNTRUSTED_TEXTS)
     assert not {"\x1b", "\u202e"} & set(page_text)
