@@ -12,14 +12,13 @@ from naivebayes.mail import (
     MessageLike,
     Source,
     as_message,
-    normalize_label,
-    normalize_labels,
+    convert_text,
     read_corpus,
     read_source,
 )
-from naivebayes.mail.parsing.links import find_urls
 from naivebayes.storage.batches import Item
 from naivebayes.storage.records import TokenizedMessage
+lazy from naivebayes.mail.labels import LabelResolver, convert_values
 lazy from naivebayes.mail.sources import formats
 
 type Messages = Source | IO[bytes] | Iterable[MessageLike | Item]
@@ -39,48 +38,49 @@ def read_items(messages: Any) -> Iterator[Item]:
     return (_convert_message(message, index) for index, message in enumerate(messages))
 
 
-def read_examples(corpus: Any, label_column: str | None, text_column: str | None) -> Examples:
+def read_examples(corpus: Any, **table_options: str | None) -> Examples:
     if is_source(corpus):
-        return read_corpus(corpus, label_column=label_column, text_column=text_column)
+        return read_corpus(corpus, **table_options)
     if hasattr(corpus, "columns"):
         raise UsageError("corpus is a DataFrame: use from_texts(frame['text'], frame['label'])")
     pairs: Examples = corpus
     return pairs
 
 
-def convert_examples(examples: Examples) -> Iterator[tuple[Item, str]]:
-    """Pairs stream through, unless the labels are numbers, whose meaning depends on them all."""
+def convert_examples(
+    examples: Examples, known_labels: Iterable[str] = ()
+) -> Iterator[tuple[Item, str]]:
+    """Items and their labels, for a model or a training corpus that has `known_labels`.
+
+    Pairs stream through, unless the labels are numbers, whose meaning depends on them all.
+    """
     remaining = iter(examples)
     first = list(islice(remaining, 1))
     pairs: Examples = chain(first, remaining)
     if first and not isinstance(first[0][1], str):
-        messages, labels = zip(*pairs, strict=True)
-        pairs = zip(messages, normalize_labels(labels), strict=True)
+        messages, values = zip(*pairs, strict=True)
+        pairs = zip(messages, convert_values(values), strict=True)
+    resolver = LabelResolver(known_labels)
     for index, (message, label) in enumerate(pairs):
-        if not isinstance(label, str) or not label.strip():
-            raise UsageError(f"the label at index {index} is missing or not a str, got {label!r}")
         item = _convert_message(message, index)
         if item is not message:  # a source has checked its own entries
             _validate_text(item)
-        yield item, normalize_label(label)
+        yield item, resolver.resolve_label(label, index)
 
 
 def convert_texts(texts: Any) -> list[Message]:
-    """Each text is a body, read as a table's row is."""
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
         raise UsageError("texts must be a list, or one column such as frame['text']")
     messages = []
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise UsageError(f"the text at index {index} is missing or not a str, got {text!r:.40}")
-        messages.append(Message(body=str(text), links=find_urls(text)))
+        messages.append(convert_text(text))
     return messages
 
 
 def pair_texts(texts: Iterable[str], labels: Iterable[object]) -> list[tuple[Message, str]]:
-    if isinstance(labels, str | bytes) or getattr(labels, "ndim", 1) != 1:
-        raise UsageError("labels must be a list, or one column such as frame['label']")
-    messages, names = convert_texts(texts), normalize_labels(labels)
+    messages, names = convert_texts(texts), convert_values(labels)
     if len(messages) != len(names):
         raise UsageError(f"expected a label for each text, got {len(names)} for {len(messages)}")
     return list(zip(messages, names, strict=True))

@@ -55,10 +55,13 @@ class Predictor:
         executor: Workers = None,
         label_column: str | None = None,
         text_column: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """Train on (message, label) pairs, or on the path of labelled mail or of a table."""
         predictor = cls(recipe=recipe, false_positive_cost=false_positive_cost)
-        examples = inputs.read_examples(corpus, label_column, text_column)
+        examples = inputs.read_examples(
+            corpus, label_column=label_column, text_column=text_column, encoding=encoding
+        )
         predictor.learn_many(examples, executor=executor)
         return predictor
 
@@ -115,7 +118,8 @@ class Predictor:
 
     def learn_many(self, examples: Examples, *, executor: Workers = None) -> learning.Changes:
         """Learn (message, label) pairs. A message given under two labels is left out."""
-        return learning.learn_examples(self.model, inputs.convert_examples(examples), executor)
+        converted = inputs.convert_examples(examples, self.model.messages)
+        return learning.learn_examples(self.model, converted, executor)
 
     def forget(self, message: MessageLike) -> bool:
         """Remove a message from the model. False if it had not been learned."""

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any, Self
 
 from naivebayes.errors import UsageError, require_extra
-from naivebayes.mail import Message, MessageLike, as_message
+from naivebayes.mail import Message, MessageLike, as_message, convert_text
 from naivebayes.predictor import Predictor
 from naivebayes.recipes import Recipe
 
@@ -81,7 +81,7 @@ def _read_messages(X: Any) -> list[Message]:
     for index, item in enumerate(_read_column(X, "X")):
         if not isinstance(item, str | bytes | PathLike | Message | EmailMessage):
             raise UsageError(f"X must contain texts or messages, got {item!r:.40} at index {index}")
-        messages.append(Message(body=str(item)) if isinstance(item, str) else as_message(item))
+        messages.append(convert_text(item) if isinstance(item, str) else as_message(item))
     return messages
 
 

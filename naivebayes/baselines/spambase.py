@@ -10,11 +10,11 @@ from typing import Final
 
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import Entry, Message, MessageLike, as_message, read_corpus
-from naivebayes.mail.corpora.labels import FALSE_VALUES, TRUE_VALUES, parse_label
-from naivebayes.mail.corpora.rows import read_rows
-from naivebayes.mail.corpora.tables import LABEL_NAME
+from naivebayes.mail.labels import FALSE_VALUES, TRUE_VALUES, parse_label
 from naivebayes.mail.parsing.charsets import decode_text, normalize_newlines
 from naivebayes.mail.sources.files import CHUNK_SIZE
+from naivebayes.mail.tables.reader import LABEL_NAME
+from naivebayes.mail.tables.rows import read_rows
 
 # Spambase defines its columns by these, in this order. Some are local to its donors' office.
 WORDS: Final = re.findall(

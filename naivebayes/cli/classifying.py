@@ -29,8 +29,7 @@ EX_TEMPFAIL: Final = 75  # tells a delivery agent to keep the mail
 @options.model
 @options.cost
 @options.workers
-@options.label_column
-@options.text_column
+@options.add_table_options
 def classify(
     sources: tuple[str, ...],
     text: str | None,

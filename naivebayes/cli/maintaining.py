@@ -20,8 +20,7 @@ lazy from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES, ModelSummary
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @options.model
 @options.workers
-@options.label_column
-@options.text_column
+@options.add_table_options
 def forget(sources: tuple[str, ...], path: str, workers: int, **columns: str | None) -> None:
     """Remove messages from the model."""
     predictor = Predictor.open(path)

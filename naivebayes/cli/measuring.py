@@ -26,8 +26,7 @@ MAX_MISTAKES_LISTED: Final = 10
 
 def _add_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     for add_option in (
-        options.text_column,
-        options.label_column,
+        options.add_table_options,
         options.workers,
         options.seed,
         options.folds,
@@ -62,6 +61,7 @@ def evaluate(
     report: Path | None,
     label_column: str | None,
     text_column: str | None,
+    encoding: str | None,
     **settings: Any,
 ) -> None:
     """Measure accuracy on labelled mail. No model file is changed.
@@ -83,7 +83,7 @@ def evaluate(
         raise click.UsageError("cross-validation needs both --spam and --ham")
     if report:
         validate_report_path(report)
-    columns = {"label_column": label_column, "text_column": text_column}
+    columns = {"label_column": label_column, "text_column": text_column, "encoding": encoding}
     corpora = [Corpus(path, show_progress(read_corpus(path, **columns))) for path in paths]
     if not corpora:
         sources = [read_labelled(source, "spam", exclude=ham, **columns) for source in spam]
@@ -126,6 +126,7 @@ def compare(
     report: Path | None,
     label_column: str | None,
     text_column: str | None,
+    encoding: str | None,
     **settings: Any,
 ) -> None:
     """Score several classifiers on the same split."""
@@ -133,7 +134,7 @@ def compare(
         validate_report_path(report)
     names = list(dict.fromkeys(name_list.lower().replace(",", " ").split())) or [name_list]
     reader = read_mail_or_table if names == ["mlp"] else read_corpus
-    read = partial(reader, label_column=label_column, text_column=text_column)
+    read = partial(reader, label_column=label_column, text_column=text_column, encoding=encoding)
     comparison = compare_classifiers(
         names,
         Corpus(train, show_progress(read(train))),

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -38,10 +39,19 @@ workers = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 text = click.option("--text", help="Plain text, in place of a message.")
-label_column = click.option("--label-column", metavar="NAME", help="A table's column of labels.")
-text_column = click.option("--text-column", metavar="NAME", help="A table's column of text.")
 folds = click.option("--folds", default=5, show_default=True, help="For cross-validation.")
 seed = click.option("--seed", default=0, show_default=True, help="Decides the folds.")
 report = click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML report here."
 )
+
+
+def add_table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that a command passes on as `label_column`, `text_column` and `encoding`."""
+    for flag, description in (
+        ("--encoding", "A table's character encoding, such as gbk or cp1251."),
+        ("--text-column", "A table's column of text."),
+        ("--label-column", "A table's column of labels."),
+    ):
+        command = click.option(flag, metavar="NAME", help=description)(command)
+    return command

@@ -18,8 +18,7 @@ lazy from naivebayes.filtering.training import train_on_sources
 @options.model
 @options.recipe
 @options.workers
-@options.label_column
-@options.text_column
+@options.add_table_options
 @click.pass_context
 def train(
     context: click.Context,

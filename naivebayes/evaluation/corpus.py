@@ -65,11 +65,17 @@ class Example(NamedTuple):
 
 
 def open_corpus(
-    corpus: CorpusLike, parameter: str, label_column: str | None, text_column: str | None
+    corpus: CorpusLike,
+    parameter: str,
+    label_column: str | None,
+    text_column: str | None,
+    encoding: str | None,
 ) -> tuple[str, Iterator[Example]]:
     """The corpus's name, and its examples, lazily."""
     if isinstance(corpus, str | os.PathLike):
-        pairs = read_corpus(corpus, label_column=label_column, text_column=text_column)
+        pairs = read_corpus(
+            corpus, label_column=label_column, text_column=text_column, encoding=encoding
+        )
         corpus = Corpus(os.fspath(corpus), pairs)
     elif not isinstance(corpus, Corpus):
         corpus = Corpus("(message, label) pairs", corpus)

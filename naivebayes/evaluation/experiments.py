@@ -42,12 +42,13 @@ def evaluate(
     progress: Progress = iter,
     label_column: str | None = None,
     text_column: str | None = None,
+    encoding: str | None = None,
 ) -> Evaluation:
     """Train on `train` and score on `test`, or cross-validate on `train` alone.
 
     Each is a path, (message, label) pairs or a `Corpus`. `train` may also be a trained `Predictor`.
     """
-    columns = label_column, text_column
+    columns = label_column, text_column, encoding
     if isinstance(train, Predictor):
         if test is None:
             raise UsageError("a trained model cannot be cross-validated: pass a test corpus")
@@ -86,18 +87,19 @@ def compare(
     progress: Progress = iter,
     label_column: str | None = None,
     text_column: str | None = None,
+    encoding: str | None = None,
 ) -> Comparison:
     """Evaluate recipes and baselines on the same split, or on the same folds.
 
     Each runs in this process, so that their times are comparable. `workers` only find duplicates.
     """
     choices = _validate_classifiers(classifiers, glove)
-    train_name, train_examples = open_corpus(train, "train", label_column, text_column)
+    train_name, train_examples = open_corpus(train, "train", label_column, text_column, encoding)
     if test is None:
         test_name, examples = None, attach_tokens(DEFAULT, train_examples, workers)
         fold_indices = _assign_folds(examples, folds, seed)
     else:
-        test_name, test_examples = open_corpus(test, "test", label_column, text_column)
+        test_name, test_examples = open_corpus(test, "test", label_column, text_column, encoding)
         splits = [Split(list(train_examples), list(test_examples))]
 
     comparison = Comparison()
@@ -131,13 +133,14 @@ def compute_learning_curve(
     progress: Progress = iter,
     label_column: str | None = None,
     text_column: str | None = None,
+    encoding: str | None = None,
 ) -> LearningCurve:
     """Evaluate on nested, stratified samples of `train`, one for each of `sizes`.
 
     Without `test`, a fifth of `train` is held out. `sizes` defaults to 10, 30, 100, ... and all.
     """
     predictor = Predictor(recipe=recipe, false_positive_cost=false_positive_cost)
-    train_name, unread_train = open_corpus(train, "train", label_column, text_column)
+    train_name, unread_train = open_corpus(train, "train", label_column, text_column, encoding)
     if test is None:
         examples = attach_tokens(predictor.model.recipe, unread_train, workers)
         [(pool, test_examples)] = _build_splits(
@@ -145,7 +148,7 @@ def compute_learning_curve(
         )
         test_name = f"a fifth of {train_name}"
     else:
-        test_name, unread_test = open_corpus(test, "test", label_column, text_column)
+        test_name, unread_test = open_corpus(test, "test", label_column, text_column, encoding)
         pool = attach_tokens(predictor.model.recipe, unread_train, workers)
         test_examples = attach_tokens(predictor.model.recipe, unread_test, workers)
 

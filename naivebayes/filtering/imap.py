@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from naivebayes.errors import UsageError, require_extra
 from naivebayes.filtering.account import INBOX, AccountError, MessageInfo, UnmovableError
-from naivebayes.mail.corpora.roles import get_mailbox_role
+from naivebayes.mail.sources.roles import get_mailbox_role
 
 with require_extra("imap"):
     from imapclient import IMAPClient

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from naivebayes.filtering.account import INBOX, AccountError, MessageInfo, UnmovableError
-from naivebayes.mail.corpora.roles import get_mailbox_role
+from naivebayes.mail.sources.roles import get_mailbox_role
 
 # The standard separator is a colon, which Windows file systems do not allow.
 _FILE_NAME: Final = re.compile(r"(?P<key>.*?)(?:[:;!]2,(?P<flags>[A-Za-z]*))?", re.DOTALL)

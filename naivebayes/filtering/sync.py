@@ -20,9 +20,9 @@ from naivebayes.filtering.deferral import (
 )
 from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES
 from naivebayes.mail import Entry, as_message, compute_identity, log_skipped
-from naivebayes.mail.corpora.roles import split_mailbox_name
 from naivebayes.mail.entry import logger
 from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE
+from naivebayes.mail.sources.roles import split_mailbox_name
 from naivebayes.parallel import Workers
 from naivebayes.predictor import Predictor
 from naivebayes.voting import SPAM

@@ -12,8 +12,8 @@ from naivebayes.errors import EmptySourceError
 from naivebayes.filtering.deferral import HAM, Deferrals, classify_arrival
 from naivebayes.filtering.maildir import describe_file, is_maildir
 from naivebayes.mail import Entry, compute_identity, read_corpus, read_labelled, read_path_list
-from naivebayes.mail.corpora.roles import get_mailbox_role
 from naivebayes.mail.entry import logger
+from naivebayes.mail.sources.roles import get_mailbox_role
 from naivebayes.parallel import Workers
 from naivebayes.predictor import Predictor
 from naivebayes.storage.batches import Item

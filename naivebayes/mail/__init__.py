@@ -1,9 +1,9 @@
 """Sources -> raw bytes -> Message."""
 
-from naivebayes.mail.entry import Entry, log_skipped, normalize_label
+from naivebayes.mail.entry import Entry, convert_text, log_skipped, normalize_label
 from naivebayes.mail.parsing.message import Message, parse_message
-lazy from naivebayes.mail.corpora.labels import normalize_labels
 lazy from naivebayes.mail.corpora.reader import read_corpus, read_labelled
+lazy from naivebayes.mail.labels import normalize_labels
 lazy from naivebayes.mail.parsing.identity import compute_identity
 lazy from naivebayes.mail.sources.formats import is_binary
 lazy from naivebayes.mail.sources.reader import MessageLike, as_message, read_path_list, read_source
@@ -16,6 +16,7 @@ __all__ = [
     "Source",
     "as_message",
     "compute_identity",
+    "convert_text",
     "is_binary",
     "log_skipped",
     "normalize_label",

@@ -4,9 +4,11 @@ import logging
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final, NamedTuple
 
 from naivebayes.errors import UsageError
+from naivebayes.mail.parsing.charsets import normalize_newlines
+from naivebayes.mail.parsing.links import find_urls
 from naivebayes.mail.parsing.message import Message
 
 logger: Final = logging.getLogger("naivebayes")
@@ -26,6 +28,20 @@ class Entry:
     received_at: float | None = None
     # The Maildir, mailbox file, table or directory that contains the message.
     mailbox: str | None = None
+
+
+class TableOptions(NamedTuple):
+    """How to read a table. A column is given by its name, or by its number counted from 1."""
+
+    label_column: str | None = None
+    text_column: str | None = None
+    encoding: str | None = None
+
+
+def convert_text(text: str, **fields: Any) -> Message:
+    """The message whose body is `text`, whether that comes from a list, a table or a command."""
+    body = normalize_newlines(text.encode(errors="replace").decode()).strip()  # no lone surrogate
+    return Message(body=body, links=find_urls(body), **fields)
 
 
 def normalize_label(label: str) -> str:

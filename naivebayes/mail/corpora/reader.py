@@ -10,18 +10,18 @@ from pathlib import Path, PurePath
 from typing import IO, Final
 
 from naivebayes.errors import SourceError
-from naivebayes.mail.corpora import Columns, takeout
-from naivebayes.mail.corpora.roles import (
+from naivebayes.mail.corpora import takeout
+from naivebayes.mail.entry import Entry, TableOptions, log_skipped, normalize_label
+from naivebayes.mail.sources import formats
+from naivebayes.mail.sources.files import File, log_metadata_file, make_read_error
+from naivebayes.mail.sources.mailboxes import read_messages
+from naivebayes.mail.sources.reader import find_entry, is_table, read_table_file, require_mail
+from naivebayes.mail.sources.roles import (
     MAILBOX_SUFFIX,
     get_component_role,
     get_mailbox_role,
     split_mailbox_name,
 )
-from naivebayes.mail.entry import Entry, log_skipped, normalize_label
-from naivebayes.mail.sources import formats
-from naivebayes.mail.sources.files import File, log_metadata_file, make_read_error
-from naivebayes.mail.sources.mailboxes import read_messages
-from naivebayes.mail.sources.reader import find_entry, is_table, read_table_file, require_mail
 from naivebayes.mail.sources.walker import Source, get_source_name, list_source, walk_files
 
 type Examples = Iterator[tuple[Entry, str]]
@@ -36,30 +36,29 @@ def read_labelled(
     label: str,
     *,
     exclude: Iterable[Source] = (),
-    label_column: str | None = None,
-    text_column: str | None = None,
+    **table_options: str | None,
 ) -> Examples:
     """The messages of `source` with `label`, except those in the paths `exclude` below it.
 
     Mail whose mailbox or Gmail label contradicts `label` is skipped: junk is never ham.
     """
-    label, columns = normalize_label(label), Columns(label_column, text_column)
-    if entry := find_entry(source, columns):
+    label, options = normalize_label(label), TableOptions(**table_options)
+    if entry := find_entry(source, options):
         return require_mail([(entry, label)] if _has_text(entry) else [], source)
     excluded_paths = {Path(path).resolve() for path in exclude}
-    examples = _read_files(label, columns, list_source(source, excluded_paths))
+    examples = _read_files(label, options, list_source(source, excluded_paths))
     if entry_names := {path for path in excluded_paths if not os.path.exists(path)}:  # noqa: PTH110
         examples = (pair for pair in examples if Path(pair[0].source).resolve() not in entry_names)
     return require_mail(examples, source)
 
 
-def _read_files(label: str, columns: Columns, files: list[File]) -> Examples:
+def _read_files(label: str, options: TableOptions, files: list[File]) -> Examples:
     if len(files) > 1:  # a single file may be a pipe, which can be read only once
         files = list(chain(*takeout.split_takeout(files)))
     if label == "spam":
         files = _select_junk_of_account(files)
-    read_file = partial(_read_with_label, label, columns)
-    return walk_files(files, read_file, partial(_read_files, label, columns))
+    read_file = partial(_read_with_label, label, options)
+    return walk_files(files, read_file, partial(_read_files, label, options))
 
 
 def _select_junk_of_account(files: list[File]) -> list[File]:
@@ -81,12 +80,12 @@ def _select_junk_of_account(files: list[File]) -> list[File]:
 
 
 def _read_with_label(
-    label: str, columns: Columns, file: File, stream: IO[bytes], head: bytes
+    label: str, options: TableOptions, file: File, stream: IO[bytes], head: bytes
 ) -> Examples:
     if file.is_named and formats.is_path_list(head):
         raise SourceError("it is a list of file names, not a message: add `files_from` to read it")
-    if file.is_whole_source and is_table(file, head, columns):
-        rows = list(read_table_file(file, stream, head, columns))
+    if file.is_whole_source and is_table(file, head, options):
+        rows = list(read_table_file(file, stream, head, options))
         if _OPPOSITE_LABELS.get(label, "") in {row_label for _, row_label in rows}:
             raise SourceError("it is a table with labels of its own: pass it as a corpus")
         yield from ((entry, label) for entry, _ in rows)
@@ -159,23 +158,23 @@ def _is_spam_collection(mbox: File, gmail_labels: set[str]) -> bool:
     return role == "junk" or (role is None and name in gmail_labels)
 
 
-def read_corpus(
-    corpus: Source | IO[bytes], *, label_column: str | None = None, text_column: str | None = None
-) -> Examples:
+def read_corpus(corpus: Source | IO[bytes], **table_options: str | None) -> Examples:
     """The messages of a directory or archive with one source per label, a Takeout or a table."""
     name, files = get_source_name(corpus), list_source(corpus)
     if files and files[0].is_whole_source:
         file = replace(files[0], relative_path="", is_named=False)
-        read_file = partial(_read_corpus_file, Columns(label_column, text_column))
+        read_file = partial(_read_corpus_file, TableOptions(**table_options))
         return require_mail(walk_files([file], read_file, partial(_read_tree, name)), corpus)
     return require_mail(_read_directory(name, files), corpus)
 
 
-def _read_corpus_file(columns: Columns, file: File, stream: IO[bytes], head: bytes) -> Examples:
+def _read_corpus_file(
+    options: TableOptions, file: File, stream: IO[bytes], head: bytes
+) -> Examples:
     if formats.is_mail(head):
         yield from takeout.label_takeout(read_messages(file, stream, head))
         return
-    for entry, label in read_table_file(file, stream, head, columns, requires_labels=True):
+    for entry, label in read_table_file(file, stream, head, options, requires_labels=True):
         if label is None:
             log_skipped(entry.source, "row with a missing or invalid label")
         else:
@@ -210,7 +209,7 @@ def _read_tree(name: str, files: list[File]) -> Examples:
                 log_metadata_file(file.source)
             continue
         label = normalize_label(MAILBOX_SUFFIX.sub("", top).lower().removesuffix(".txt") or top)
-        examples = _read_files(label, Columns(), members)
+        examples = _read_files(label, TableOptions(), members)
         is_plain_file = not members[0].relative_path and not MAILBOX_SUFFIX.search(top)
         if is_plain_file and label not in _OPPOSITE_LABELS:
             first_examples = list(islice(examples, 2))

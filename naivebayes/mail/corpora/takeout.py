@@ -7,7 +7,6 @@ from pathlib import PurePath
 from typing import Final
 
 from naivebayes.errors import SourceError, UsageError
-from naivebayes.mail.corpora.roles import get_component_role
 from naivebayes.mail.entry import Entry, log_skipped, logger
 from naivebayes.mail.parsing.charsets import decode_text
 from naivebayes.mail.parsing.headers import decode_words
@@ -15,6 +14,7 @@ from naivebayes.mail.sources.archives import detect_archive_format
 from naivebayes.mail.sources.files import File, log_metadata_file, read_head
 from naivebayes.mail.sources.formats import starts_with_field
 from naivebayes.mail.sources.mailboxes import get_header
+from naivebayes.mail.sources.roles import get_component_role
 
 # Mail that the user wrote or deleted says nothing about what they want to receive.
 UNLABELLED_ROLES: Final = frozenset({"sent", "drafts", "chats", "trash"})

@@ -20,13 +20,13 @@ from naivebayes.mail.sources.formats import (
     convert_utf16,
     strip_leading_blanks,
 )
-lazy from naivebayes.mail.corpora.roles import get_component_role
+lazy from naivebayes.mail.sources.maildir import TRASHED_FLAG, split_file_name
+lazy from naivebayes.mail.sources.roles import get_component_role
 
 _BLANK_LINE: Final = re.compile(rb"\n\r?\n|\r\r(?!\n)")
 
 # A Maildir names a file TIME.UNIQUE:2,FLAGS, with ";" or "!" where a name cannot contain ":".
 _MAILDIR_TIME: Final = re.compile(r"(\d{9,10})[._]")
-_MAILDIR_TRASHED_FLAG: Final = re.compile(r"[:;!\uf022]2,[A-Za-z]*T[A-Za-z]*\Z")
 
 _EMLX_LENGTH: Final = re.compile(rb"(\d{1,10}) *\r?\n")
 _EMLX_PROPERTY: Final = re.compile(
@@ -110,7 +110,7 @@ def _read_maildir_file(file: File, raw: bytes) -> tuple[Entry, bool]:
             received_at = Path(file.source).stat().st_mtime
     maildir = os.path.dirname(file.directory) or os.curdir  # noqa: PTH120
     entry = Entry(file.source, raw, file.is_named, received_at, maildir)
-    return entry, bool(_MAILDIR_TRASHED_FLAG.search(name))
+    return entry, TRASHED_FLAG in split_file_name(name)[1]
 
 
 def _read_emlx(file: File, raw: bytes, length_line: re.Match[bytes]) -> tuple[Entry, bool]:

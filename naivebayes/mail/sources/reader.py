@@ -11,15 +11,15 @@ from typing import IO, Final
 
 from naivebayes.errors import EmptySourceError, SourceError, UsageError
 from naivebayes.formatting import escape_unprintable
-from naivebayes.mail.corpora import Columns
-from naivebayes.mail.entry import Entry
+from naivebayes.mail.entry import Entry, TableOptions
 from naivebayes.mail.parsing.charsets import decode_text
 from naivebayes.mail.parsing.message import Message, parse_message
 from naivebayes.mail.sources import formats
 from naivebayes.mail.sources.files import File, make_read_error, read_remainder
 from naivebayes.mail.sources.mailboxes import read_messages
 from naivebayes.mail.sources.walker import Source, get_source_name, list_source, walk_files
-lazy from naivebayes.mail.corpora import rows, tables
+lazy from naivebayes.mail.tables import reader as tables
+lazy from naivebayes.mail.tables import rows
 
 type MessageLike = Source | IO[bytes] | bytes | email.message.Message | Message
 
@@ -31,28 +31,28 @@ _ESCAPE_SEQUENCE: Final = re.compile(
 )
 
 
-def read_source(
-    source: Source | IO[bytes], *, label_column: str | None = None, text_column: str | None = None
-) -> Iterator[Entry]:
+def read_source(source: Source | IO[bytes], **table_options: str | None) -> Iterator[Entry]:
     """The messages of a file, directory, mailbox or archive, or the rows of a table.
 
     `source` may also be an open binary file, "-" for standard input, or an entry's `source`.
     """
-    columns = Columns(label_column, text_column)
-    if entry := find_entry(source, columns):
+    options = TableOptions(**table_options)
+    if entry := find_entry(source, options):
         return iter([entry])
-    return require_mail(walk_files(list_source(source), partial(_read_entries, columns)), source)
+    return require_mail(walk_files(list_source(source), partial(_read_entries, options)), source)
 
 
-def _read_entries(columns: Columns, file: File, stream: IO[bytes], head: bytes) -> Iterable[Entry]:
+def _read_entries(
+    options: TableOptions, file: File, stream: IO[bytes], head: bytes
+) -> Iterable[Entry]:
     if file.source == "-" and formats.is_path_list(head):
         raise SourceError("it is a list of file names, not a message: pass each file as a source")
-    if is_table(file, head, columns):
-        return (entry for entry, _ in read_table_file(file, stream, head, columns))
+    if is_table(file, head, options):
+        return (entry for entry, _ in read_table_file(file, stream, head, options))
     return read_messages(file, stream, head)
 
 
-def is_table(file: File, head: bytes, columns: Columns) -> bool:
+def is_table(file: File, head: bytes, options: TableOptions) -> bool:
     """Only a whole source can be a table. Among other files, each file is a message or mailbox."""
     if not file.is_whole_source or formats.is_mail(head):
         return False
@@ -61,17 +61,22 @@ def is_table(file: File, head: bytes, columns: Columns) -> bool:
     head = formats.convert_utf16(head)
     if not head or formats.starts_with_known_field(head) or formats.is_binary(head):
         return False
-    return any(columns) or rows.looks_like_table(decode_text(head), tables.is_column_name)
+    return any(options[:2]) or rows.looks_like_table(decode_text(head), tables.is_column_name)
 
 
 def read_table_file(
-    file: File, stream: IO[bytes], head: bytes, columns: Columns, *, requires_labels: bool = False
+    file: File,
+    stream: IO[bytes],
+    head: bytes,
+    options: TableOptions,
+    *,
+    requires_labels: bool = False,
 ) -> Iterator[tuple[Entry, str | None]]:
-    text = decode_text(read_remainder(stream, head))
-    return tables.read_table(file.source, text, columns, requires_labels=requires_labels)
+    text = rows.decode_table(read_remainder(stream, head), options.encoding)
+    return tables.read_table(file.source, text, options, requires_labels=requires_labels)
 
 
-def find_entry(name: Source | IO[bytes], columns: Columns) -> Entry | None:
+def find_entry(name: Source | IO[bytes], options: TableOptions) -> Entry | None:
     """The entry that a verdict calls `name`, such as `box.mbox#3`, `a.csv#2` or `mail.zip/a.eml`.
 
     None if `name` is not inside a file, as the path of an existing file or directory is not.
@@ -82,7 +87,7 @@ def find_entry(name: Source | IO[bytes], columns: Columns) -> Entry | None:
     container = _find_container(name)
     if container is None:
         return None
-    for entry in walk_files(list_source(container), partial(_read_entries, columns)):
+    for entry in walk_files(list_source(container), partial(_read_entries, options)):
         if name in (entry.source, escape_unprintable(entry.source)):
             return replace(entry, is_explicit=True)
     raise SourceError(f"{container!r} contains no message named {_truncate_path(name)!r}")
@@ -109,9 +114,7 @@ def _truncate_path(path: str) -> str:
     return path if len(path) <= _MAX_QUOTED_PATH_LENGTH else path[:_MAX_QUOTED_PATH_LENGTH] + "..."
 
 
-def as_message(
-    message: MessageLike, *, label_column: str | None = None, text_column: str | None = None
-) -> Message:
+def as_message(message: MessageLike, **table_options: str | None) -> Message:
     """Parse one message, given as bytes, an `email.message.Message` or a source of one message."""
     if isinstance(message, Message):
         return message
@@ -125,7 +128,7 @@ def as_message(
         raise UsageError(
             f"message must be a path, bytes or a Message, got {type(message).__name__}"
         )
-    entries = read_source(message, label_column=label_column, text_column=text_column)
+    entries = read_source(message, **table_options)
     first, *others = islice(entries, 2)
     if others:
         raise SourceError(

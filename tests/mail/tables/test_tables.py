@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from naivebayes.errors import SourceError
 from naivebayes.mail import Message, as_message, read_corpus, read_labelled, read_source
-from naivebayes.mail.corpora import Columns
-from naivebayes.mail.corpora.tables import read_table
+from naivebayes.mail.entry import TableOptions
+from naivebayes.mail.tables.reader import read_table
 
 ROWS = [("Lunch, at the café?", "ham"), ("Win now", "spam"), ("See you", "ham")]
 BODY = 'ham,"Lunch, at the café?"\nspam,Win now\nham,See you\n'
@@ -85,7 +85,7 @@ def test_rows_without_a_label_are_reported(table, skipped):
 
 def test_mail_columns():
     text = "from,to,subject,body,spam\nA@b.example,c@d.example,Hi,See www.e.example,1\n"
-    [(entry, label)] = read_table("t", text, Columns())
+    [(entry, label)] = read_table("t", text, TableOptions())
     expected = Message(
         subject="Hi",
         body="See www.e.example",
@@ -153,7 +153,7 @@ TEXTS = st.text(alphabet='ab ,;|\t\n"é', max_size=12).map(lambda text: f"x{text
 def test_what_csv_writes_is_read_back(rows, delimiter, quoting):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([("text", "label"), *rows])
-    pairs = read_table("t", text.getvalue(), Columns())
+    pairs = read_table("t", text.getvalue(), TableOptions())
     assert [(entry.content.body, label) for entry, label in pairs] == rows
 
 
@@ -242,7 +242,7 @@ def test_a_table_as_a_source_of_one_label(tree):
 @given(st.lists(st.tuples(st.text().map(lambda text: f"x{text}y"), st.booleans()), min_size=1))
 def test_what_json_writes_is_read_back(rows):
     lines = (json.dumps({"text": text, "label": spam}, ensure_ascii=False) for text, spam in rows)
-    pairs = read_table("t", "\n".join(lines), Columns(), requires_labels=True)
+    pairs = read_table("t", "\n".join(lines), TableOptions(), requires_labels=True)
     assert [(entry.content.body, label == "spam") for entry, label in pairs] == [
         (text.replace("\r\n", "\n").replace("\r", "\n"), spam) for text, spam in rows
     ]

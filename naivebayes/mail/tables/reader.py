@@ -6,20 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Final
 
 from naivebayes.errors import SourceError
-from naivebayes.mail.corpora import Columns
-from naivebayes.mail.corpora.labels import (
+from naivebayes.mail.entry import Entry, TableOptions, convert_text, log_skipped, logger
+from naivebayes.mail.labels import (
     BOOLEAN_VALUES,
     KNOWN_LABELS,
     SPAM_AND_HAM,
     map_values_to_labels,
     parse_label,
 )
-from naivebayes.mail.corpora.rows import SAMPLE_ROW_COUNT, normalize_column_name, read_rows
-from naivebayes.mail.entry import Entry, log_skipped, logger
 from naivebayes.mail.parsing.charsets import normalize_newlines
 from naivebayes.mail.parsing.headers import extract_addresses
-from naivebayes.mail.parsing.links import find_urls
-from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE, Message
+from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE
+from naivebayes.mail.tables.rows import SAMPLE_ROW_COUNT, normalize_column_name, read_rows
 
 LABEL_NAME: Final = re.compile(
     r"(e?mail |message |is ?)?(labels?|class|category|target|type|spam|ham)( num)?"
@@ -37,10 +35,10 @@ def is_column_name(name: str) -> bool:
 
 
 def read_table(
-    source: str, text: str, columns: Columns, *, requires_labels: bool = False
+    source: str, text: str, options: TableOptions, *, requires_labels: bool = False
 ) -> Iterator[tuple[Entry, str | None]]:
     """Each row's message and its label, which is None where the row has no valid one."""
-    chosen_names = {normalize_column_name(str(column)) for column in columns if column}
+    chosen_names = {normalize_column_name(str(column)) for column in options[:2] if column}
     names, rows = read_rows(
         source,
         normalize_newlines(text),
@@ -50,7 +48,7 @@ def read_table(
     if not rows:
         return
     samples = [[row.get_cell(i) for row in rows[:SAMPLE_ROW_COUNT]] for i in range(len(names))]
-    label_index, text_index = _select_columns(names, samples, columns, requires_labels)
+    label_index, text_index = _select_columns(names, samples, options, requires_labels)
     subject_index, sender_index, recipients_index = (
         next((i for i, name in enumerate(names) if name in aliases and i != text_index), None)
         for aliases in FIELD_NAMES
@@ -71,33 +69,32 @@ def read_table(
         if len(body) > MAX_MESSAGE_BYTES:
             log_skipped(f"{source}#{row.number}", TOO_LARGE)
             continue
-        message = Message(
+        message = convert_text(
+            body,
             subject=row.get_cell(subject_index),
-            body=body,
             sender="".join(extract_addresses(row.get_cell(sender_index))[:1]),
             recipients=extract_addresses(row.get_cell(recipients_index)),
-            links=find_urls(body),
         )
         yield Entry(f"{source}#{row.number}", message, mailbox=source), labels.get(value)
 
 
 def _select_columns(
-    names: list[str], samples: list[list[str]], columns: Columns, requires_labels: bool
+    names: list[str], samples: list[list[str]], options: TableOptions, requires_labels: bool
 ) -> tuple[int | None, int]:
     """The index of the label column, which may be None unless it is required, and of the text."""
     if len(names) > 2 and not any(_WORD.search(cell) for cells in samples for cell in cells):
         raise SourceError("it contains only numbers, which only the mlp baseline can compare on")
     label_indexes = _find_label_columns(names, samples)
-    if requires_labels or columns.label is not None:
-        label_indexes = [_select_column("label", columns.label, names, label_indexes)]
+    if requires_labels or options.label_column is not None:
+        label_indexes = [_select_column("label", options.label_column, names, label_indexes)]
     text_indexes = _find_text_columns(names, samples, label_indexes)
     if not requires_labels and not any(_is_mostly(_WORD.search, samples[i]) for i in text_indexes):
         # Repeated texts look like labels.
         unnamed_labels = [i for i in label_indexes if not LABEL_NAME.fullmatch(names[i])]
         repeated_texts = [i for i in unnamed_labels if _is_mostly(_has_space, samples[i])]
         text_indexes = repeated_texts or text_indexes or unnamed_labels
-    text_index = _select_column("text", columns.text, names, text_indexes)
-    if text_index in label_indexes and (requires_labels or columns.label is not None):
+    text_index = _select_column("text", options.text_column, names, text_indexes)
+    if text_index in label_indexes and (requires_labels or options.label_column is not None):
         raise SourceError("`label_column` and `text_column` must be different columns")
     label_indexes = [index for index in label_indexes if index != text_index]
     return label_indexes[0] if len(label_indexes) == 1 else None, text_index
@@ -178,4 +175,4 @@ def _interpret_labels(values: list[str], column_name: str) -> dict[str, str]:
     is_noise = 2 * len(unknown) < counts.total() and all(counts[value] == 1 for value in unknown)
     is_third_class = "2" in unknown and "spam" not in column_name
     valid_values = counts.keys() - unknown if is_noise and not is_third_class else counts.keys()
-    return map_values_to_labels(valid_values, column_name)
+    return map_values_to_labels(valid_values, column_name in ("ham", "is ham", "not spam"))

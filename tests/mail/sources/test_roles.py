@@ -2,8 +2,8 @@ import unicodedata
 
 import pytest
 
-from naivebayes.mail.corpora import roles
-from naivebayes.mail.corpora.roles import get_mailbox_role
+from naivebayes.mail.sources import roles
+from naivebayes.mail.sources.roles import get_mailbox_role
 
 EXPECTED_NAMES = {
     "inbox": ["INBOX", "Inbox.mbox", "Posteingang", "Bo&AO4-te de r&AOk-ception"],

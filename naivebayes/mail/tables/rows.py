@@ -11,10 +11,10 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import Any, Final, NamedTuple
 
-from naivebayes.errors import SourceError
-from naivebayes.mail.corpora.labels import BOOLEAN_VALUES, KNOWN_LABELS, SPAM_AND_HAM, parse_label
+from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail.entry import log_skipped, logger
-from naivebayes.mail.parsing.charsets import normalize_newlines
+from naivebayes.mail.labels import BOOLEAN_VALUES, KNOWN_LABELS, SPAM_AND_HAM, parse_label
+from naivebayes.mail.parsing.charsets import decode_text, normalize_newlines
 
 DELIMITERS: Final = "\t,;|"
 MAX_HEADER_ROW: Final = 20  # titles and the header are within this many rows
@@ -37,6 +37,15 @@ class Row(NamedTuple):
 
     def get_cell(self, index: int | None) -> str:
         return self.cells[index] if index is not None and index < len(self.cells) else ""
+
+
+def decode_table(data: bytes, encoding: str | None) -> str:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff") if encoding else decode_text(data)
+    except LookupError:
+        raise UsageError(f"`encoding` must name a text encoding, got {encoding!r}") from None
+    except UnicodeError as error:
+        raise SourceError(f"{error}: check `encoding`") from None
 
 
 def read_rows(
