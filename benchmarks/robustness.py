@@ -13,7 +13,7 @@ from string import ascii_lowercase
 
 from naivebayes import Message, Predictor, parse_message
 from naivebayes.formatting import format_table
-from naivebayes.weighted.padding import PADDING
+from naivebayes.weighted.terms import PADDING
 
 CORPUS_NAMES = ("spamassassin", "enron", "sms")
 MESSAGE_COUNT = 150  # for each kind of padding
@@ -83,11 +83,11 @@ def build_padded_cases(test: Path) -> dict[str, list[Message]]:
 
 def compute_error_rates(predictor: Predictor, messages: list[Message], label: str) -> list[float]:
     """With the second vote for padded spam, and without it."""
-    ensemble, margins = predictor.model.get_ensemble(), []
-    for message in messages:
-        vote = ensemble.compute_vote(ensemble.recipe.extract_tokens(message))
+    margins = []
+    for vote in map(predictor.compute_vote, messages):
         margin = vote.scores["spam"] - vote.scores["ham"]
-        margins.append((margin, margin - vote.inputs.get(f"body {PADDING}", {}).get("spam", 0)))
+        padding = vote.terms.get(("body", PADDING))
+        margins.append((margin, margin - padding.scores["spam"] if padding else margin))
     return [
         fmean((margin > 0) != (label == "spam") for margin in column)
         for column in zip(*margins, strict=True)

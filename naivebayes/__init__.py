@@ -7,12 +7,14 @@ from naivebayes.predictor import Predictor
 from naivebayes.recipes import CLASSIC, DEFAULT, Recipe, Voter, make_classic_recipe
 from naivebayes.tokenizer import Tokenizer, tokenize
 from naivebayes.voting import Majority, Verdict, Weighted
+lazy from naivebayes.bernoulli import BernoulliNaiveBayes
 lazy from naivebayes.explanation import Explanation
 
 __all__ = [
     "CLASSIC",
     "DEFAULT",
     "UNKNOWN",
+    "BernoulliNaiveBayes",
     "Explanation",
     "Majority",
     "Message",

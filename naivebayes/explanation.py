@@ -6,28 +6,19 @@ from html import escape
 from typing import Final
 
 from naivebayes.formatting import escape_unprintable, format_table
-from naivebayes.recipes import Tokens
-from naivebayes.voting import BIAS, LENGTH, PRIOR, Verdict
-from naivebayes.weighted.padding import PADDED, PADDING, PASSAGE
-from naivebayes.weighted.scorer import Ensemble
+from naivebayes.voting import LITTLE_EVIDENCE, SCORE, SPAM, Scorer, Tokens, Verdict, select_vote
+from naivebayes.weighted.terms import DESCRIPTIONS, format_term
 
 CLUES_SHOWN: Final = 8  # in each direction
 TOKEN_WIDTH: Final = 40
 
-INPUT_DESCRIPTIONS: Final = {
-    PRIOR: "how common each label is in the training mail",
-    BIAS: "a fitted constant for each label, the same for every message",
-    LENGTH: "square root of the voter's number of known tokens",
-    PADDING: "added when ordinary text hides a passage of spam",
-    PASSAGE: "the most spam-like run of tokens",
-}
-
 
 @dataclass(frozen=True, slots=True)
 class ScoreTerm:
-    """One input of the vote: a voter's score, or one of `INPUT_DESCRIPTIONS`."""
+    """One input of the vote: a voter's score, or another `kind` of term."""
 
     name: str
+    kind: str
     score: float  # how far it favours the winner over the rival
     weight: float
 
@@ -57,6 +48,8 @@ class Explanation:
     parts: tuple[ScoreTerm, ...]
     clues: tuple[TokenContribution, ...]  # in descending order of `push`
     has_enough_evidence: bool  # False if the model knows too few of the message's tokens
+    doubt: str  # why the verdict is unsure, or "" if it is sure
+    includes_hidden_text: bool  # whether the vote read text that may not be displayed
 
     @property
     def score(self) -> float:
@@ -74,13 +67,15 @@ class Explanation:
     def _format_headline(self) -> str:
         verdict = self.verdict
         line = escape_unprintable(f"{verdict.label}, with probability {verdict.probability:.4f}")
-        if not verdict.votes:
-            return f"{line}; unsure, as no voter knows anything in this message"
-        if self.score < 0:
-            line += ", since spam is not probable enough to risk a false positive"
-        if not self.has_enough_evidence:
-            return f"{line}; unsure, as the model knows too few of this message's tokens"
-        return f"{line}; unsure, as it is a close call" if verdict.unsure else line
+        if self.includes_hidden_text:
+            line += ", counting text that may be hidden"
+        if verdict.votes and self.score < 0:
+            line += (
+                ", since spam is not probable enough to risk a false positive"
+                if self.rival == SPAM
+                else ", since a false positive has a low cost"
+            )
+        return f"{line}; unsure, as {self.doubt}" if self.doubt else line
 
     def _format_terms(self) -> str:
         rows = [
@@ -92,9 +87,8 @@ class Explanation:
         return format_table([*rows, ["total (log odds)", "", "", "", f"{self.score:+.2f}"]], 2)
 
     def _format_legend(self) -> str:
-        names = (part.name for part in self.parts if part.name not in self.verdict.votes)
-        kinds = dict.fromkeys(name.rpartition(" ")[2] for name in names)
-        return "\n".join(f"{kind}: {INPUT_DESCRIPTIONS[kind]}" for kind in kinds)
+        kinds = dict.fromkeys(part.kind for part in self.parts if part.kind != SCORE)
+        return "\n".join(f"{kind}: {DESCRIPTIONS[kind]}" for kind in kinds)
 
     def _format_clues(self) -> Iterator[str]:
         label, rival = self.verdict.label, self.rival
@@ -110,32 +104,29 @@ class Explanation:
                 yield format_table(rows, 2)
 
 
-def explain_tokens(ensemble: Ensemble, tokens: Tokens, cost: float) -> Explanation:
-    vote = ensemble.compute_vote(tokens)
-    verdict = ensemble.make_verdict(vote, cost)
-    label = verdict.label
+def explain_readings(scorer: Scorer, readings: list[Tokens], cost: float) -> Explanation:
+    vote, tokens = select_vote(scorer, readings, cost)
+    label, doubt = vote.decide_label()
     rival = max(sorted(vote.scores.keys() - {label}), key=vote.scores.__getitem__)
-    terms = [
-        ScoreTerm(name, by_label[label] - by_label[rival], ensemble.weights.get(name, 1.0))
-        for name, by_label in vote.inputs.items()
-    ]
+    terms = []
+    for key, (scores, weight) in vote.terms.items():
+        name, kind = format_term(key), key[1]
+        if kind != SCORE and name in scorer.classifiers:
+            name = f"({name})"  # to tell it from the voter of that name
+        terms.append(ScoreTerm(name, kind, scores[label] - scores[rival], weight))
     contributions = [
         TokenContribution(name, token, push, {k: voter.counts[k][token] for k in (label, rival)})
-        for (name, voter), voter_tokens in zip(ensemble.classifiers.items(), tokens, strict=True)
-        if name in verdict.votes
-        for token, push in ensemble.recipe.rule.compute_contributions(
-            voter, voter_tokens, label, rival, ensemble.weights[name]
-        )
+        for (name, voter), voter_tokens in zip(scorer.classifiers.items(), tokens, strict=True)
+        if name in vote.votes
+        for token, push in scorer.compute_contributions(name, voter_tokens, label, rival)
     ]
     contributions.sort(key=lambda contribution: -contribution.push)
-    return Explanation(verdict, rival, tuple(terms), tuple(contributions), vote.has_enough_evidence)
-
-
-def describe_input(name: str) -> str:
-    """What the weight called `name` applies to, or "" for a voter's own score."""
-    first_word, _, rest = name.partition(" ")
-    if first_word == PADDED and rest:
-        return f"in the vote for padded spam: {describe_input(rest) or "this voter's score"}"
-    if first_word in (PRIOR, BIAS):  # a bias is followed by its label
-        return INPUT_DESCRIPTIONS[first_word]
-    return INPUT_DESCRIPTIONS.get(name.rpartition(" ")[2], "") if rest else ""
+    return Explanation(
+        vote.make_verdict(),
+        rival,
+        tuple(terms),
+        tuple(contributions),
+        has_enough_evidence=vote.objection != LITTLE_EVIDENCE,
+        doubt=doubt,
+        includes_hidden_text=tokens is not readings[0],
+    )

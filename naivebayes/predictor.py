@@ -1,22 +1,26 @@
-"""The public API: mail -> tokens -> voters -> a verdict."""
+"""The public API, which joins the other four files.
+
+To learn, `Recipe.extract_tokens` turns each message into tokens, and `Recipe.train_classifiers`
+counts them. The `TrainingSet` keeps those counts, and a record of each message, so that it can be
+forgotten again. To classify, the recipe's scorer votes on a message's tokens.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Self
 
-from naivebayes.errors import UsageError
-from naivebayes.parallel import Workers
+from naivebayes.bayes import NaiveBayes
 from naivebayes.recipes import Recipe, as_recipe
-from naivebayes.storage.training_set import MemoryTrainingSet, TrainingSet
-from naivebayes.voting import SPAM, Verdict, validate_cost, validate_spam_label, validate_trained
-lazy from naivebayes import inputs, inspection
-lazy from naivebayes.explanation import Explanation, explain_tokens
+from naivebayes.storage.training_set import TrainingSet
+from naivebayes.voting import SPAM, Verdict, Vote, select_vote, validate_cost, validate_labels
+lazy from naivebayes import classification, inputs, inspection
+lazy from naivebayes.explanation import Explanation, explain_readings
 lazy from naivebayes.inputs import Examples, Messages
 lazy from naivebayes.mail import MessageLike, Source, as_message, read_labelled
-lazy from naivebayes.storage import batches, learning, maintenance, pickling, saving
-lazy from naivebayes.storage.connection import ModelPath, resolve_path
-lazy from naivebayes.storage.store import ModelStore
+lazy from naivebayes.parallel import Workers
+lazy from naivebayes.storage import learning, maintenance, saving
+lazy from naivebayes.storage.files import ModelPath, resolve_path
 
 
 class Predictor:
@@ -36,7 +40,7 @@ class Predictor:
         false_positive_cost: float = 1.0,
         executor: Workers = None,
     ) -> None:
-        self.model: TrainingSet = MemoryTrainingSet(as_recipe(recipe))
+        self.model = TrainingSet(as_recipe(recipe))
         self.false_positive_cost = validate_cost(false_positive_cost)
         sources = [] if spam_folder is None else [read_labelled(spam_folder, SPAM)]
         if ham_folder is not None:
@@ -74,30 +78,43 @@ class Predictor:
 
     def predict(self, filename: MessageLike) -> bool:
         """Is this message spam?"""
-        validate_spam_label(self.model.messages)
-        return self.classify(filename).label == SPAM
+        verdict = self.classify(filename)
+        validate_labels(verdict.probabilities, spam_required_by="`predict`")
+        return verdict.label == SPAM
 
     def classify(self, message: MessageLike) -> Verdict:
         source = os.fspath(message) if isinstance(message, str | os.PathLike) else None
-        tokens = self.model.recipe.extract_tokens(as_message(message))
-        return batches.classify_tokens(self.model, self.false_positive_cost, source, tokens)
+        return self.compute_vote(message).make_verdict(source)
+
+    def compute_vote(self, message: MessageLike) -> Vote:
+        """The log scores from which `classify` makes its verdict."""
+        readings = self.model.recipe.extract_readings(as_message(message))
+        with self.model.snapshot():
+            scorer = self.model.get_scorer(*readings)
+            vote, _ = select_vote(scorer, readings, self.false_positive_cost)
+        return vote
 
     def classify_many(self, source: Messages, *, executor: Workers = None) -> Iterator[Verdict]:
         """A verdict for each message of a source or a list, lazily and in order."""
-        validate_trained(self.model.messages)
+        validate_labels(self.model.messages)
         items, may_skip = inputs.read_items(source), inputs.is_source(source)
         cost = self.false_positive_cost
-        return batches.classify_items(self.model, cost, items, executor, may_skip)
+        return classification.classify_items(self.model, cost, items, executor, may_skip)
 
     def classify_texts(self, texts: Iterable[str], *, executor: Workers = None) -> list[Verdict]:
         return list(self.classify_many(inputs.convert_texts(texts), executor=executor))
 
     def explain(self, message: MessageLike) -> Explanation:
-        tokens = self.model.recipe.extract_tokens(as_message(message))
+        readings = self.model.recipe.extract_readings(as_message(message))
         with self.model.snapshot():
-            return explain_tokens(self.model.get_ensemble(tokens), tokens, self.false_positive_cost)
+            scorer = self.model.get_scorer(*readings)
+            return explain_readings(scorer, readings, self.false_positive_cost)
 
     # Inspecting
+
+    def get_classifier(self, voter: str = "body") -> NaiveBayes:
+        """A copy of one voter's trained model, with its counts and probabilities."""
+        return inspection.copy_classifier(self.model, voter)
 
     def get_token_statistics(self, word: str) -> dict[str, inspection.TokenStatistics]:
         """By voter, the token that it makes of `word`, with its counts and P(token | label)."""
@@ -137,14 +154,7 @@ class Predictor:
 
         With neither argument, `min_count` is 2.
         """
-        if older_than is not None and not older_than >= 0:
-            raise UsageError(f"`older_than` must be 0 or more days, got {older_than}")
-        with self.model.transaction():
-            if older_than is not None:
-                maintenance.prune_old_messages(self.model, older_than)
-            if min_count is not None or older_than is None:
-                maintenance.prune_rare_tokens(self.model, 2 if min_count is None else min_count)
-        self.model.release_space()
+        maintenance.prune_model(self.model, min_count, older_than)
 
     # Storing
 
@@ -177,14 +187,14 @@ class Predictor:
         """Work on a model file in place: each change is written at once, as one transaction."""
         predictor = cls(false_positive_cost=false_positive_cost)
         file = resolve_path(path)
-        predictor.model = ModelStore.open_file(file, _as_optional_recipe(recipe), create)
+        predictor.model = saving.open_model(file, _as_optional_recipe(recipe), create)
         return predictor
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"model": pickling.pack_model(self.model)}
+        return vars(self) | {"model": saving.pack_model(self.model)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, model=pickling.unpack_model(*state["model"]))
+        vars(self).update(state, model=saving.unpack_model(*state["model"]))
 
     def __repr__(self) -> str:
         messages = dict(sorted(self.model.messages.items()))

@@ -2,10 +2,10 @@
 
 import re
 import string
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Final, Literal
 
 lazy from nltk.stem import PorterStemmer
@@ -15,7 +15,12 @@ from naivebayes.errors import UsageError
 from naivebayes.markup import strip_html
 
 _URL: Final = re.compile(r"(?:https?://|ftp://|www\.)\S+", re.IGNORECASE)
-_PUNCTUATION: Final = re.compile(f"[{re.escape(string.punctuation)}]")
+# Without ASCII punctuation, Treebank's rules split only at other quotation marks and dashes, and
+# inside six contractions. Knowing this saves importing NLTK, which takes longer than training.
+_PUNCTUATION: Final = re.compile(f"[{re.escape(string.punctuation)}«»“”„‘’\u2012-\u2015]")
+_CONTRACTION: Final = re.compile(
+    r"\b(?:(can)(not)\b|(gim|lem)(me)\b|(gon)(na)\b|(got)(ta)\b|(wan)(na)(?!\S))", re.IGNORECASE
+)
 
 # Each of these is a token by itself. Anything else but a space continues a word.
 _ASCII_PUNCTUATION: Final = string.punctuation + "\x7f"
@@ -53,13 +58,21 @@ class Tokenizer:
 
     def split_plain_text(self, text: str) -> list[str]:
         """Every step after the removal of HTML."""
+        if not self.strip_punctuation:  # Treebank's rules for punctuation read the whole sentence
+            return self._split_text(text)
+        # Otherwise no step reads across a space, so each distinct chunk is tokenized only once.
+        return list(chain.from_iterable(map(_cache_chunks(self), text.split())))
+
+    def _split_text(self, text: str) -> list[str]:
         if self.lowercase:
             text = text.lower()
         if self.strip_urls:
             text = _URL.sub(" ", text)
         if self.strip_punctuation:
-            text = _PUNCTUATION.sub(" ", text)
-        tokens = word_tokenize(text, preserve_line=True)
+            pieces = _CONTRACTION.split(_PUNCTUATION.sub(" ", text))
+            tokens = " ".join(filter(None, pieces)).split()
+        else:
+            tokens = word_tokenize(text, preserve_line=True)
         return [self._stem_word(token) for token in tokens if self._is_kept(token)]
 
     def _is_kept(self, token: str) -> bool:
@@ -101,6 +114,11 @@ def tokenize(text: str) -> list[str]:
     ['win', 'prize']
     """
     return Tokenizer()(text)
+
+
+@lru_cache(maxsize=4)
+def _cache_chunks(tokenizer: Tokenizer) -> Callable[[str], list[str]]:
+    return lru_cache(maxsize=2**18)(tokenizer._split_text)
 
 
 @lru_cache(maxsize=2**16)

@@ -1,37 +1,109 @@
 """Voters' scores -> one verdict.
 
-Each voter is a naive Bayes model that reads one part of a message. A rule turns the voters' results
-into inputs, each of which gives a number to every label. Then, under either rule,
+Each voter is a naive Bayes model that reads one part of a message. A vote is a sum of terms, each
+of which gives a number to every label:
 
-    score(label) = sum of weight * input(label),    P(label) = exp(score) / sum of exp(score)
+    score(label) = sum of weight * term(label),    P(label) = exp(score) / sum of exp(score)
 
->>> verdict = make_verdict({"ham": log(1), "spam": log(9)}, votes={"body": "spam"})
->>> verdict.label, round(verdict.probability, 9), verdict.unsure
-('spam', 0.9, False)
+>>> body, subject = NaiveBayes(), NaiveBayes()
+>>> for classifier in body, subject:
+...     classifier.learn(["win", "cash"], "spam")
+...     classifier.learn(["lunch", "now"], "ham")
+>>> scorer = MajorityScorer({"body": body, "subject": subject})
+>>> verdict = scorer.compute_vote([["win", "cash"], ["cash"]]).make_verdict()
+>>> verdict.label, verdict.votes, round(verdict.probability, 2)
+('spam', {'body': 'spam', 'subject': 'spam'}, 0.99)
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from copy import copy
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from math import exp, inf, log, sqrt
-from typing import ClassVar, Final, Protocol
+from math import inf, log
+from typing import Final, NamedTuple, Protocol
 
-from naivebayes.bayes import NaiveBayes
+from naivebayes.bayes import NaiveBayes, Scores, compute_probabilities
 from naivebayes.errors import UsageError
-from naivebayes.weighted.odds import LogOdds, LogOddsScorer
 
-type Scores = dict[str, float]  # label -> score
-type Inputs = dict[str, Scores]  # input's name -> what it gives to each label
-type Weights = dict[str, float]  # input's name -> weight
+type Tokens = list[list[str]]  # one list for each voter, in the recipe's order
+type Classifiers = Mapping[str, NaiveBayes]  # by voter name, in the recipe's order
+type TermKey = tuple[str, str]  # (voter, kind)
 
 SPAM: Final = "spam"
-PRIOR: Final = "prior"
-BIAS: Final = "bias"
-LENGTH: Final = "length"
+SCORE: Final = "score"  # the kind of term that a voter's own score is
 
-# A verdict is unsure unless its label is this many times as probable as the runner-up.
+
+@dataclass(frozen=True)
+class Majority:
+    """The classic rule: one voter, one vote. The voter listed first breaks a tie."""
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """The default rule: a voter counts by how sure it is, and by how often it has been right.
+
+    It is computed in weighted/.
+    """
+
+
+class MajorityScorer:
+    def __init__(self, classifiers: Classifiers) -> None:
+        self.classifiers = classifiers
+        # Votes are not probabilities. We assume that each multiplies its label's odds by ten.
+        self.weights = {name: log(10) + 0.01 / 2**rank for rank, name in enumerate(classifiers)}
+
+    def compute_vote(self, tokens: Tokens, cost: float = 1.0) -> Vote:
+        voter_scores, known_count = {}, 0
+        for (name, classifier), voter_tokens in zip(self.classifiers.items(), tokens, strict=True):
+            if voter_tokens:  # a voter with nothing to read abstains
+                voter_scores[name] = classifier.log_scores(voter_tokens)
+                known_count += sum(map(classifier.vocabulary.__contains__, voter_tokens))
+        votes = {name: choose_label(scores, cost) for name, scores in voter_scores.items()}
+
+        if len(votes) > 1:
+            terms = {}
+            for name, vote in votes.items():
+                ballot = {label: float(label == vote) for label in voter_scores[name]}
+                terms[name, SCORE] = Term(ballot, self.weights[name])
+            cost = 1.0  # each voter has applied it already
+        else:  # with no ballots to count, the probabilities are one voter's own posteriors
+            name = next(iter(votes or self.classifiers))
+            scores = voter_scores[name] if votes else self.classifiers[name].log_scores([])
+            terms = {(name, SCORE): Term(scores, 1.0)}
+        has_evidence = has_enough_evidence(self.classifiers.values(), known_count)
+        return Vote(terms, sum_terms(terms), votes, cost, "" if has_evidence else LITTLE_EVIDENCE)
+
+    def compute_contributions(
+        self, voter: str, tokens: list[str], label: str, rival: str
+    ) -> Iterator[tuple[str, float]]:
+        classifier = self.classifiers[voter]
+        empty = classifier.log_scores([])
+        for token, count in Counter(tokens).items():
+            scores = classifier.log_scores([token] * count)
+            yield token, (scores[label] - empty[label]) - (scores[rival] - empty[rival])
+
+
+def choose_label(scores: Scores, cost: float = 1.0) -> str:
+    """The label with the highest score. Spam must be `cost` times as probable as any other.
+
+    Of equal scores the first wins, so ham beats spam.
+    """
+    return max(scores, key=lambda label: scores[label] - (log(cost) if label == SPAM else 0))
+
+
+# That is the whole classic vote. What follows turns the sum of either rule into a verdict.
+
+# A verdict is sure when its label is this many times as probable as the runner-up.
 SURE_ODDS: Final = 4
+SURE_SPAM_ODDS: Final = 19  # a probability of 0.95, because sure spam is moved out of the inbox
+
+# A verdict is unsure with fewer known tokens than this, unless training messages are that short.
+MIN_KNOWN_TOKENS: Final = 5
+LITTLE_EVIDENCE: Final = "the model knows too few of this message's tokens"
+
+
+class Term(NamedTuple):
+    scores: Scores
+    weight: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,154 +112,74 @@ class Verdict:
     probability: float  # of that label
     probabilities: dict[str, float]
     votes: dict[str, str]  # voter -> the label that it favours; one that abstains is left out
-    unsure: bool  # the margin is narrow, or the model knows few of the message's tokens
+    unsure: bool  # not safe to act on; `Predictor.explain` says why
     source: str | None = None  # which message this is for, when it came from a file or mailbox
 
     def __bool__(self) -> bool:
         raise UsageError("a Verdict is neither true nor false: use predict(message), or its .label")
 
 
-class Rule(Protocol):
-    """A way of voting. See `Majority` for the shortest example."""
+class Vote(NamedTuple):
+    """Everything that a verdict and its explanation are made from."""
 
-    counts_copies: ClassVar[bool]  # whether a message that occurs twice in a corpus counts twice
-    fits_weights: ClassVar[bool]  # whether training adjusts the initial weights
+    terms: dict[TermKey, Term]
+    scores: Scores  # the sum of the terms
+    votes: dict[str, str]
+    cost: float  # of a false positive
+    objection: str = ""  # the rule's reason to distrust these scores, if it has one
 
-    def select_tokens(self, tokens: Iterable[str]) -> Iterable[str]:
-        """Those of a message's tokens that a voter learns and scores."""
+    def decide_label(self) -> tuple[str, str]:
+        """The label, and the reason why it is unsure, which is "" if it is sure."""
+        if not self.votes:  # with no evidence at all, mail is never called spam
+            return choose_label(self.scores, inf), "no voter knows anything in this message"
+        label, scores = choose_label(self.scores, self.cost), dict(self.scores)
+        if SPAM in scores:
+            scores[SPAM] -= log(self.cost)
+        sure_odds = SURE_SPAM_ODDS if label == SPAM else SURE_ODDS
+        if self.objection != LITTLE_EVIDENCE and compute_margin(scores, label) < log(sure_odds):
+            return label, f"it is a close call, with odds below {sure_odds} to 1"
+        return label, self.objection
 
-    def get_initial_weights(self, trust: Weights) -> Weights:
-        """The weights before any fitting, given the recipe's trust in each voter."""
-
-    def compute_inputs(
-        self, name: str, voter: NaiveBayes, tokens: list[str], odds: LogOdds
-    ) -> Inputs:
-        """The inputs that the voter `name` gives for `tokens`, or none if it abstains."""
-
-    def compute_base_inputs(self, messages: Mapping[str, int], weights: Weights) -> Inputs:
-        """The inputs that come from no voter, given how many messages each label has."""
-
-    def compute_contributions(
-        self, voter: NaiveBayes, tokens: list[str], label: str, rival: str, weight: float
-    ) -> Iterator[tuple[str, float]]:
-        """Each distinct token, and how far it moves this voter from `rival` towards `label`."""
+    def make_verdict(self, source: str | None = None) -> Verdict:
+        label, doubt = self.decide_label()
+        probabilities = compute_probabilities(self.scores)
+        return Verdict(label, probabilities[label], probabilities, self.votes, bool(doubt), source)
 
 
-@dataclass(frozen=True)
-class Majority:
-    """The classic rule: one voter, one vote. The voter listed first breaks a tie."""
+class Scorer(Protocol):
+    """A rule applied to trained classifiers. It is valid until they change."""
 
-    counts_copies: ClassVar[bool] = True
-    fits_weights: ClassVar[bool] = False
+    classifiers: Classifiers
+    weights: dict[str, float]  # by the name that `naivebayes info` shows
 
-    def select_tokens(self, tokens: Iterable[str]) -> Iterable[str]:
-        return tokens
-
-    def get_initial_weights(self, trust: Weights) -> Weights:
-        # Votes are not probabilities. We assume that each multiplies its label's odds by ten.
-        return {name: log(10) + 0.01 / 2**rank for rank, name in enumerate(trust)}
-
-    def compute_inputs(
-        self, name: str, voter: NaiveBayes, tokens: list[str], odds: LogOdds
-    ) -> Inputs:
-        scores = voter.log_scores(tokens)
-        winner = get_best_label(scores)
-        return {name: {label: float(label == winner) for label in scores}}
-
-    def compute_base_inputs(self, messages: Mapping[str, int], weights: Weights) -> Inputs:
-        return {}  # each voter has counted the prior already
+    def compute_vote(self, tokens: Tokens, cost: float = 1.0) -> Vote: ...
 
     def compute_contributions(
-        self, voter: NaiveBayes, tokens: list[str], label: str, rival: str, weight: float
+        self, voter: str, tokens: list[str], label: str, rival: str
     ) -> Iterator[tuple[str, float]]:
-        for token, count in Counter(tokens).items():
-            ratio = voter.log_likelihood(token, label) - voter.log_likelihood(token, rival)
-            yield token, count * ratio
+        """Each distinct token, and how far it moves `voter` from `rival` towards `label`."""
 
 
-@dataclass(frozen=True)
-class Weighted:
-    """The default rule: a voter counts by how sure it is, and by how often it has been right."""
+def select_vote(scorer: Scorer, readings: list[Tokens], cost: float) -> tuple[Vote, Tokens]:
+    """The most spam-like reading stands, so text that may be hidden never counts towards ham."""
+    labels = next(iter(scorer.classifiers.values())).messages
+    validate_labels(labels, spam_required_by="`false_positive_cost`" if cost != 1 else "")
+    if len(readings) == 1 or SPAM not in labels:
+        return scorer.compute_vote(readings[0], cost), readings[0]
 
-    counts_copies: ClassVar[bool] = False
-    fits_weights: ClassVar[bool] = True
+    def get_rank(candidate: tuple[Vote, Tokens]) -> tuple[bool, bool, float]:
+        label, doubt = candidate[0].decide_label()
+        return label == SPAM, label == SPAM and not doubt, compute_margin(candidate[0].scores, SPAM)
 
-    def select_tokens(self, tokens: Iterable[str]) -> Iterable[str]:
-        return dict.fromkeys(tokens)  # a repeated word is not twice the evidence
-
-    def get_initial_weights(self, trust: Weights) -> Weights:
-        return trust | {PRIOR: 1.0}
-
-    def compute_inputs(
-        self, name: str, voter: NaiveBayes, tokens: list[str], odds: LogOdds
-    ) -> Inputs:
-        """Each label's log odds against the rest, over the square root of the known tokens.
-
-        Naive Bayes treats related tokens as independent, so a long message makes it far too sure.
-        The square root corrects that. It is an input too, as the voter's length.
-        """
-        if odds.known_count == 0 or odds.label_count < 2:  # it has nothing to compare
-            return {}
-        length, labels = sqrt(odds.known_count), sorted(voter.messages)
-        if len(labels) == 2:  # one comparison says it all, so the first label stays at zero
-            scores = {labels[0]: 0.0, labels[1]: odds.by_label[labels[1]] / length}
-            lengths = {labels[0]: 0.0, labels[1]: length}
-        else:  # a long message has more tokens that a label with little mail has never seen
-            scores = {label: odds.by_label[label] / length for label in labels}
-            lengths = {label: length * log(voter.messages[label]) for label in labels}
-        return {name: scores, f"{name} {LENGTH}": lengths}
-
-    def compute_base_inputs(self, messages: Mapping[str, int], weights: Weights) -> Inputs:
-        total = sum(messages.values())
-        return {
-            PRIOR: {label: log(count / total) for label, count in messages.items()},
-            BIAS: {label: weights.get(f"{BIAS} {label}", 0.0) for label in messages},
-        }
-
-    def compute_contributions(
-        self, voter: NaiveBayes, tokens: list[str], label: str, rival: str, weight: float
-    ) -> Iterator[tuple[str, float]]:
-        scorer = make_scorer(voter)
-        known = [token for token in tokens if scorer.compute_log_odds([token]).known_count]
-        for token in known:
-            scores = self.compute_inputs("", voter, [token], scorer.compute_log_odds([token]))[""]
-            yield token, weight * (scores[label] - scores[rival]) / sqrt(len(known))
+    return max(((scorer.compute_vote(tokens, cost), tokens) for tokens in readings), key=get_rank)
 
 
-def make_scorer(voter: NaiveBayes, target: str | None = None) -> LogOddsScorer:
-    """Computes `NaiveBayes.log_odds` for the vote, with two adjustments to the smoothing."""
-    smoothed = copy(voter)  # shares the counts
-    smoothed.m *= max(len(voter.messages) - 1, 1)  # among more labels, a zero count says less
-    # However little text a label has, a token that it lacks must never count in its favour.
-    return LogOddsScorer(smoothed, target, max_normalizer=log(1 + 1 / smoothed.m))
-
-
-def compute_scores(inputs: Inputs, weights: Weights, labels: Iterable[str]) -> Scores:
-    """score(label) = sum of weight * input(label). An input without a weight counts in full."""
-    weighted = [(weights.get(name, 1.0), scores) for name, scores in inputs.items()]
-    return {label: sum([weight * of[label] for weight, of in weighted], 0.0) for label in labels}
-
-
-def make_verdict(
-    scores: Scores,
-    votes: dict[str, str],
-    cost: float = 1.0,
-    source: str | None = None,
-    has_enough_evidence: bool = True,
-) -> Verdict:
-    """Choose a label. Spam must be `cost` times as probable as the next label to win."""
-    highest = max(scores.values())  # subtracted first, so that exp cannot overflow
-    exponentials = {label: exp(score - highest) for label, score in scores.items()}
-    total = sum(exponentials.values())
-    probabilities = {label: value / total for label, value in exponentials.items()}
-
-    adjusted = dict(scores)
-    if SPAM in adjusted:  # with no votes at all, mail is never called spam
-        adjusted[SPAM] -= log(cost) if votes else inf
-    winner = get_best_label(adjusted)
-    margin = compute_margin(adjusted, winner)
-    unsure = not votes or not has_enough_evidence or margin < log(SURE_ODDS)
-    return Verdict(winner, probabilities[winner], probabilities, votes, unsure, source)
+def sum_terms(terms: Mapping[TermKey, Term]) -> Scores:
+    totals: Scores = {}
+    for scores, weight in terms.values():
+        for label, score in scores.items():
+            totals[label] = totals.get(label, 0.0) + weight * score
+    return totals
 
 
 def compute_margin(scores: Scores, label: str) -> float:
@@ -195,25 +187,23 @@ def compute_margin(scores: Scores, label: str) -> float:
     return scores[label] - max(score for other, score in scores.items() if other != label)
 
 
-def get_best_label(scores: Scores) -> str:
-    """The label with the highest score. Of equals the first wins, so ham beats spam."""
-    return max(scores, key=scores.__getitem__)
+def has_enough_evidence(classifiers: Collection[NaiveBayes], known_count: int) -> bool:
+    if known_count >= MIN_KNOWN_TOKENS:
+        return True
+    mean_length = sum(each.totals.total() / each.messages.total() for each in classifiers)
+    return known_count > 0 and known_count >= mean_length / 2
 
 
-def validate_trained(messages: Counter[str]) -> None:
-    if len(messages) < 2:
-        learned = f"only {min(messages)!r}" if messages else "nothing"
+def validate_labels(labels: Collection[str], spam_required_by: str = "") -> None:
+    if len(labels) < 2:
+        learned = f"only {min(labels)!r}" if labels else "nothing"
         raise UsageError(
             f"the model has learned {learned}: train it on mail of two labels, such as spam and ham"
         )
-
-
-def validate_spam_label(messages: Counter[str]) -> None:
-    validate_trained(messages)
-    if SPAM not in messages:
+    if spam_required_by and SPAM not in labels:
         raise UsageError(
-            f"this needs a label named 'spam', and the model has {sorted(messages)}: "
-            "train it on spam and ham"
+            f"{spam_required_by} requires the label 'spam', got {sorted(labels)}: "
+            "train the model on spam and ham"
         )
 
 

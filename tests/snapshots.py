@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from naivebayes import NaiveBayes
-from naivebayes.storage.records import unpack_tokens
 
 
 def _describe_classifier(classifier):
@@ -19,9 +18,7 @@ def recount_records(predictor):
     """What `get_counts` must give: the textbook model, trained on each record in turn."""
     classifiers = [NaiveBayes() for _ in predictor.model.recipe.voters]
     for record in predictor.model.get_records().values():
-        for classifier, tokens in zip(
-            classifiers, unpack_tokens(record.packed_tokens), strict=True
-        ):
+        for classifier, tokens in zip(classifiers, record.get_tokens(), strict=True):
             for _ in range(record.copies):
                 classifier.learn(tokens, record.label)
     return list(map(_describe_classifier, classifiers))

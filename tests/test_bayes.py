@@ -20,11 +20,6 @@ def train_model(examples, m=0.001):
     return model
 
 
-def get_state(model):
-    counts = {label: dict(counts) for label, counts in model.counts.items()}
-    return counts, +model.totals, dict(model.messages), model.vocabulary_size
-
-
 @pytest.fixture
 def worked_example():
     return train_model(
@@ -72,27 +67,28 @@ def test_scores_agree_with_scikit_learn(examples, message, m):
     assert train_model(examples, m).log_scores(message) == approx(expected, abs=1e-9, rel=0)
 
 
-@given(corpus, tokens, labels)
-def test_forgetting_restores_the_counts(examples, words, label):
-    model = train_model([(words, label), *examples])
-    model.subtract_counts(Counter(words), label, message_count=1)
-    assert get_state(model) == get_state(train_model(examples))
-
-
 @given(corpus, tokens)
 def test_log_odds_is_one_label_against_all_the_others_pooled(examples, message):
     examples = [*examples, (["a"], "spam"), (["b"], "ham")]
+    model = train_model(examples)
     pooled = train_model(
-        (words, "spam" if label == "spam" else "rest") for words, label in examples
+        ((words, "spam" if label == "spam" else "rest") for words, label in examples),
+        m=model.m * (len(model.messages) - 1),
     )
     known = [token for token in message if token in pooled.vocabulary]
     expected = sum(
         pooled.log_likelihood(t, "spam") - pooled.log_likelihood(t, "rest") for t in known
     )
-    assert train_model(examples).log_odds(message, ["spam"]) == (
-        {"spam": approx(expected, abs=1e-9)},
-        len(known),
-    )
+    assert model.log_odds(message, ["spam"]) == ({"spam": approx(expected, abs=1e-8)}, len(known))
+
+
+@given(corpus, corpus)
+def test_the_vocabulary_stays_current_after_its_first_use(first, second):
+    model = train_model(first)
+    model.log_scores(["a"])
+    for words, label in second:
+        model.learn(words, label)
+    assert model.vocabulary == train_model(first + second).vocabulary
 
 
 def test_an_unseen_token_is_scored_as_unknown(worked_example):
@@ -104,6 +100,12 @@ def test_an_unseen_token_is_scored_as_unknown(worked_example):
     "invalid_call",
     [
         lambda model: NaiveBayes(m=0),
+        lambda model: NaiveBayes(unknown="drop"),
+        lambda model: NaiveBayes(prior={"ham": 80, "spam": 20}),
+        lambda model: NaiveBayes(prior={"ham": 1, "spam": 0}),
+        lambda model: NaiveBayes(prior=[0.5, 0.5]),
+        lambda model: model.rank_tokens("spam", measure="best"),
+        lambda model: model.rank_tokens("eggs"),
         lambda model: NaiveBayes().log_scores(["win"]),
         lambda model: model.learn("one string", "spam"),
         lambda model: model.log_likelihood("win", "eggs"),

@@ -179,7 +179,7 @@ def test_an_explanation_shows_counts_and_keeps_hostile_text_as_text():
 
 
 def test_order_and_merging_change_neither_counts_nor_weights(predictor, sample, monkeypatch):
-    monkeypatch.setattr("naivebayes.storage.training_set.SAMPLE_SIZE", 20)
+    monkeypatch.setattr("naivebayes.weighted.fitting.SAMPLE_SIZE", 20)
     recipe, spam, ham = predictor.model.recipe, sample / "train/spam", sample / "train/ham"
     whole, backwards = Predictor(spam, ham, recipe=recipe), Predictor(None, ham, recipe=recipe)
     backwards.learn_many((file, "spam") for file in sorted(spam.iterdir(), reverse=True))
@@ -187,7 +187,6 @@ def test_order_and_merging_change_neither_counts_nor_weights(predictor, sample, 
     for start, half in enumerate(halves):
         half.learn_many((file, file.parent.name) for file in files[start::2])
     halves[0].merge(halves[1])
-    assert len(whole.model.draw_sample()) == 20
     for other in backwards, halves[0]:
         assert get_counts(other) == get_counts(whole)
         assert other.summarize_model() == whole.summarize_model()

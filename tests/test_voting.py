@@ -6,14 +6,16 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from naivebayes import Message, NaiveBayes, Predictor
-from naivebayes.voting import make_scorer, make_verdict
+from naivebayes.voting import Vote
 
-VOTES = {"body": "spam"}
+
+def make_verdict(scores, cost=1):
+    return Vote({}, scores, {"body": "spam"}, cost).make_verdict()
 
 
 @given(st.dictionaries(st.text(), st.floats(-1e6, 1e6), min_size=2))
 def test_probabilities_sum_to_one_and_the_label_has_the_highest(scores):
-    verdict = make_verdict(scores, VOTES)
+    verdict = make_verdict(scores)
     assert sum(verdict.probabilities.values()) == approx(1)
     assert verdict.probability == max(verdict.probabilities.values())
 
@@ -21,17 +23,18 @@ def test_probabilities_sum_to_one_and_the_label_has_the_highest(scores):
 @pytest.mark.parametrize(
     ("odds", "cost", "label", "unsure"),
     [
-        (5, 1, "spam", False),
-        (3, 1, "spam", True),
+        (20, 1, "spam", False),
+        (18, 1, "spam", True),
         (1, 1, "ham", True),
         (1 / 5, 1, "ham", False),
         (8, 9, "ham", True),
         (10, 9, "spam", True),
-        (37, 9, "spam", False),
+        (172, 9, "spam", False),
+        (2, 0.1, "spam", False),
     ],
 )
 def test_the_cost_moves_the_threshold_but_not_the_probability(odds, cost, label, unsure):
-    verdict = make_verdict({"ham": 0, "spam": log(odds)}, VOTES, cost)
+    verdict = make_verdict({"ham": 0, "spam": log(odds)}, cost)
     assert (verdict.label, verdict.unsure) == (label, unsure)
     assert verdict.probabilities["spam"] == approx(odds / (1 + odds))
 
@@ -96,7 +99,8 @@ def test_a_token_never_favours_a_label_that_lacks_it(label_count, m):
     voter.learn(["casino", *["common"] * 5000], "spam")
     for index in range(1, label_count):
         voter.learn(["lunch"], f"ham{index}")
-    assert voter.log_odds(["casino"], ["spam"])[0]["spam"] < 0  # the unadjusted formula
-    odds = make_scorer(voter).compute_log_odds(["casino"]).by_label
+    scores = voter.log_scores(["casino"])
+    assert m < 1 or scores["spam"] < scores["ham1"]  # the textbook formula
+    odds, _ = voter.log_odds(["casino"], ["spam", "ham1"])
     assert odds["spam"] >= -1e-9
     assert odds["ham1"] <= 1e-9

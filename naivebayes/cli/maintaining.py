@@ -11,9 +11,9 @@ from naivebayes.cli.output import describe_contents, show_progress
 from naivebayes.formatting import format_table
 from naivebayes.mail import read_source
 from naivebayes.predictor import Predictor
-from naivebayes.storage.connection import read_format_version, resolve_path
-lazy from naivebayes.explanation import describe_input
-lazy from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES, ModelSummary
+from naivebayes.storage.files import read_format_version, resolve_path
+lazy from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES, ModelSummary, count_vocabulary
+lazy from naivebayes.weighted.terms import describe_weights
 
 
 @click.command()
@@ -59,10 +59,10 @@ def merge(others: tuple[str, ...], path: str) -> None:
 def prune(min_count: int | None, older_than: float | None, path: str) -> None:
     """Drop rare tokens or old mail, and shrink the file."""
     predictor = Predictor.open(path)
-    old_size, old_count = _format_size(path), predictor.model.count_vocabulary()
+    old_size, old_count = _format_size(path), count_vocabulary(predictor.model)
     predictor.prune(min_count, older_than=older_than)
     click.echo(
-        f"{old_count:,} tokens in {old_size} are now {predictor.model.count_vocabulary():,} in "
+        f"{old_count:,} tokens in {old_size} are now {count_vocabulary(predictor.model):,} in "
         f"{_format_size(path)}. {describe_contents(path, predictor)}"
     )
 
@@ -73,7 +73,8 @@ def prune(min_count: int | None, older_than: float | None, path: str) -> None:
 @options.model
 def info(tokens: int, as_json: bool, path: str) -> None:
     """Show what the model has learned."""
-    summary, file = Predictor.open(path).summarize_model(tokens), resolve_path(path)
+    predictor, file = Predictor.open(path), resolve_path(path)
+    summary = predictor.summarize_model(tokens)
     version = read_format_version(file)
     if as_json:
         file_facts = {"path": str(file), "format": version, "size": file.stat().st_size}
@@ -87,12 +88,15 @@ def info(tokens: int, as_json: bool, path: str) -> None:
         ["enough mail", _describe_readiness(summary)],
     ]
     labels = [["label", "most telling tokens", "messages", "tokens", "distinct"]]
-    for label, of in summary.labels.items():
-        counts = (f"{count:,}" for count in (of.messages, of.tokens, of.distinct_tokens))
-        labels.append([label, " ".join(f'"{token}"' for token in of.telling_tokens), *counts])
+    for label, each in summary.labels.items():
+        counts = (f"{count:,}" for count in (each.messages, each.tokens, each.distinct_tokens))
+        labels.append([label, " ".join(f'"{token}"' for token in each.telling_tokens), *counts])
     weights = [["input", "meaning", "weight"]]
+    meanings = describe_weights(
+        [each.name for each in predictor.model.recipe.voters], summary.labels
+    )
     for name, weight in summary.weights.items():
-        weights.append([name, describe_input(name) or "this voter's score", f"{weight:.3f}"])
+        weights.append([name, meanings.get(name, ""), f"{weight:.3f}"])
     click.echo("\n\n".join(format_table(rows, left=2) for rows in (facts, labels, weights)))
 
 
@@ -102,7 +106,7 @@ def _describe_readiness(summary: ModelSummary) -> str:
     if len(summary.labels) < 2:
         return "no: it needs mail under two labels before it can classify"
     minimum = MIN_RECOMMENDED_MESSAGES
-    small = [label for label, of in summary.labels.items() if of.messages < minimum]
+    small = [label for label, each in summary.labels.items() if each.messages < minimum]
     return f"not yet: expect mistakes until it has {minimum} each of {', '.join(small)}"
 
 

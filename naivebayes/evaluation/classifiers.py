@@ -7,8 +7,7 @@ from naivebayes.baselines import Baseline
 from naivebayes.evaluation.corpus import Example, parse_or_get_empty
 from naivebayes.parallel import Workers
 from naivebayes.predictor import Predictor
-from naivebayes.storage.batches import identify_items
-from naivebayes.storage.records import hash_tokens
+from naivebayes.storage.learning import is_learned
 from naivebayes.voting import Verdict
 
 
@@ -18,7 +17,6 @@ class PredictorAdapter:
     def __init__(self, predictor: Predictor, workers: Workers = None) -> None:
         self.predictor, self.workers = predictor, workers
         self.name = predictor.model.recipe.name
-        self._has_legacy_records = predictor.model.has_legacy_records
 
     def fit(self, examples: Iterable[Example]) -> None:
         pairs = ((example.item, example.label) for example in examples)
@@ -29,11 +27,7 @@ class PredictorAdapter:
         return self.predictor.classify_many(items, executor=self.workers)
 
     def has_learned(self, example: Example) -> bool:
-        model, keys = self.predictor.model, [example.get_identity()]
-        if self._has_legacy_records:  # model format 1 identified a message by its tokens
-            for message in identify_items(model, [example.entry]):
-                keys.append(hash_tokens(message.legacy_tokens or message.packed_tokens or b""))
-        return bool(model.get_records(keys))
+        return is_learned(self.predictor.model, example.item)
 
 
 class IncrementalAdapter(PredictorAdapter):

@@ -60,7 +60,7 @@ class Deferrals:
         if self.is_first_run:
             # A first training takes everything. So does a model that cannot yet tell which
             # messages it has learned, since it was migrated from format 1.
-            is_migrated = predictor.model.has_legacy_records
+            is_migrated = predictor.model.get_state("has_legacy_records")
             self.is_active = has_messages(predictor, MIN_RECOMMENDED_MESSAGES) and not is_migrated
         else:
             self.is_active = has_messages(predictor, MIN_MESSAGE_COUNT)

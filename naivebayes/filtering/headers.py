@@ -6,7 +6,7 @@ from typing import Final
 
 from naivebayes.mail import parse_message
 from naivebayes.predictor import Predictor
-from naivebayes.voting import SPAM, SURE_ODDS, validate_spam_label
+from naivebayes.voting import SPAM, SURE_SPAM_ODDS, compute_margin, validate_labels
 
 _ENVELOPE: Final = re.compile(rb"From (?! *:)[^\r\n]*(?:\r*+\n|\r)")
 # CR CR LF results when a program converts LF to CRLF in mail that already has CRLF.
@@ -17,21 +17,16 @@ _OWN_VERDICT: Final = re.compile(
 
 
 def add_verdict_headers(raw: bytes, predictor: Predictor) -> bytes:
-    model, false_positive_cost = predictor.model, predictor.false_positive_cost
-    tokens = model.recipe.extract_tokens(parse_message(raw))
-    with model.snapshot():
-        ensemble = model.get_ensemble(tokens)
-        validate_spam_label(ensemble.messages)
-        vote = ensemble.compute_vote(tokens)
-        verdict = ensemble.make_verdict(vote, false_positive_cost)
-        scores = dict(vote.scores)
+    vote = predictor.compute_vote(parse_message(raw))
+    validate_labels(vote.scores, spam_required_by="filtering")
+    verdict = vote.make_verdict()
     is_flagged = verdict.label == SPAM and not verdict.unsure
     category = "unsure" if verdict.unsure else SPAM if is_flagged else "ham"
-    score = scores.pop(SPAM) - max(scores.values())
+    score = compute_margin(vote.scores, SPAM)
     # Rules often search this line for "yes" in any case, so our own name must stay out of it.
     status = (
         f"{'Yes' if is_flagged else 'No'}, score={score:.1f} "
-        f"required={log(SURE_ODDS * false_positive_cost):.1f} tests=none "
+        f"required={log(SURE_SPAM_ODDS * vote.cost):.1f} tests=none "
         f"verdict={category} probability={verdict.probabilities[SPAM]:.4f}"
     )
     return set_headers(raw, {"X-Spam-Flag": "YES" if is_flagged else "NO", "X-Spam-Status": status})

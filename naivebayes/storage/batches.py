@@ -1,4 +1,4 @@
-"""Many messages -> their tokens or their verdicts, lazily and in order."""
+"""Many messages -> their tokens and their counts, lazily and in order."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -6,18 +6,16 @@ from typing import Final, NamedTuple
 
 from naivebayes.errors import SourceError
 from naivebayes.mail import Entry, Message, as_message, compute_identity, log_skipped
-from naivebayes.mail.entry import logger
-from naivebayes.parallel import Workers, map_batches, map_parallel, select_workers, split_batches
-from naivebayes.recipes import Recipe, Tokens
-from naivebayes.storage.delta import Counts
-from naivebayes.storage.records import TokenizedMessage, pack_exactly, pack_tokens, unpack_tokens
+from naivebayes.recipes import Recipe
+from naivebayes.storage.delta import merge_counts
+from naivebayes.storage.records import Item as Item
+from naivebayes.storage.records import TokenizedMessage, pack_tokens, unpack_tokens
 from naivebayes.storage.training_set import TrainingSet
-from naivebayes.voting import Verdict
-from naivebayes.weighted.scorer import Ensemble
-lazy from naivebayes.storage.format1 import parse_format1_message
+from naivebayes.voting import Classifiers, Tokens
+lazy from naivebayes import parallel
 
-type Item = Entry | TokenizedMessage
 type _IdentifiedExample = tuple[Item, str, bytes]  # with its label and its identity
+type _Result[Label] = tuple[TokenizedMessage | SkippedMessage, Label]
 
 # However short a message is, it takes about as long as this many more bytes would.
 OVERHEAD_BYTES: Final = 500
@@ -26,156 +24,104 @@ OVERHEAD_BYTES: Final = 500
 SHARD_BYTES: Final = 2**21
 
 
-class _Refusal(NamedTuple):
+class SkippedMessage(NamedTuple):
     """A message that is past a limit. Workers return this, and the caller logs it."""
 
     source: str
     reason: str
 
 
-def tokenize_examples[Label](
-    recipe: Recipe, examples: Iterable[tuple[Item, Label]], workers: Workers = None
-) -> Iterator[tuple[TokenizedMessage, Label]]:
-    """A message past a limit is logged and skipped."""
-    tokenize = partial(_tokenize_example, recipe)
-    return _skip_refusals(map_parallel(tokenize, examples, _get_example_size, workers))
-
-
 def count_examples(
-    model: TrainingSet, examples: Iterable[tuple[Item, str]], workers: Workers
-) -> tuple[list[tuple[TokenizedMessage, str]], Counts]:
+    model: TrainingSet, examples: Iterable[tuple[Item, str]], workers: parallel.Workers
+) -> tuple[list[tuple[TokenizedMessage, str]], Classifiers]:
     """Tokenize and count the messages that `model` lacks. Any other gets no tokens.
 
     Each worker counts a whole shard, which leaves this process only distinct tokens to add.
     """
-    workers, unread = select_workers(workers, _skip_known(model, examples), _get_example_size)
-    shards = split_batches(unread, _get_example_size, SHARD_BYTES) if workers else [unread]
-    count_shard = partial(_count_shard, model.recipe, model.has_legacy_records)
+    unread: Iterable[_IdentifiedExample] = _skip_known(model, examples)
+    count_shard = partial(_count_shard, model.recipe)
+    if workers:
+        workers, unread = parallel.select_workers(workers, unread, _get_example_size)
+    if not workers:
+        results, total = count_shard(unread)
+        return list(_log_skipped(results)), total
+    shards = parallel.split_batches(unread, _get_example_size, SHARD_BYTES)
     tokenized: list[tuple[TokenizedMessage, str]] = []
-    counts = Counts()
-    for results, shard_counts in map_batches(count_shard, shards, workers):
-        tokenized += _skip_refusals(results)
-        counts.absorb_counts(shard_counts)
-    return tokenized, counts
+    total = model.recipe.train_classifiers()
+    for results, classifiers in parallel.map_batches(count_shard, shards, workers):
+        tokenized.extend(_log_skipped(results))
+        merge_counts(total, classifiers)
+    return tokenized, total
 
 
-def identify_items(model: TrainingSet, items: Iterable[Item]) -> Iterator[TokenizedMessage]:
-    """Only what it takes to find each message's record."""
-    is_legacy = model.has_legacy_records
-    for item in items:
-        if isinstance(item, Entry) and not is_legacy:
-            yield TokenizedMessage(item.source, compute_identity(item.content), None)
-        else:
-            result = _tokenize_item(model.recipe, item, is_legacy)[0]
-            yield from (message for message, _ in _skip_refusals([(result, None)]))
+def _count_shard(
+    recipe: Recipe, examples: Iterable[_IdentifiedExample]
+) -> tuple[list[_Result[str]], Classifiers]:
+    results: list[_Result[str]] = []
+
+    def tokenize_shard() -> Iterator[tuple[Tokens, str]]:
+        for item, label, identity in examples:
+            result, tokens = _tokenize_item(recipe, item, identity)
+            results.append((result, label))
+            if tokens is not None:
+                yield tokens, label
+
+    return results, recipe.train_classifiers(tokenize_shard())
+
+
+def tokenize_examples[Label](
+    recipe: Recipe, examples: Iterable[tuple[Item, Label]], workers: parallel.Workers = None
+) -> Iterator[tuple[TokenizedMessage, Label]]:
+    """For messages that will be learned and classified many times. One past a limit is skipped."""
+    tokenize = partial(_tokenize_example, recipe)
+    return _log_skipped(parallel.map_parallel(tokenize, examples, _get_example_size, workers))
+
+
+def _tokenize_example[Label](recipe: Recipe, example: tuple[Item, Label]) -> _Result[Label]:
+    item, label = example
+    return _tokenize_item(recipe, item, identify_item(item), with_full_reading=True)[0], label
+
+
+def _tokenize_item(
+    recipe: Recipe, item: Item, identity: bytes, with_full_reading: bool = False
+) -> tuple[TokenizedMessage | SkippedMessage, Tokens | None]:
+    if isinstance(item, TokenizedMessage):
+        return item, unpack_tokens(item.packed_tokens) if item.packed_tokens else None
+    try:
+        message = as_message(item.content)
+    except SourceError as error:
+        return SkippedMessage(item.source, str(error)), None
+    readings = (
+        recipe.extract_readings(message) if with_full_reading else [recipe.extract_tokens(message)]
+    )
+    (packed, tokens), *others = map(pack_tokens, readings)
+    full_reading = others[0][0] if others else None
+    return TokenizedMessage(item.source, identity, packed, item.is_explicit, full_reading), tokens
+
+
+def identify_item(item: Item) -> bytes:
+    return compute_identity(item.content) if isinstance(item, Entry) else item.identity
 
 
 def _skip_known(
     model: TrainingSet, examples: Iterable[tuple[Item, str]]
 ) -> Iterator[_IdentifiedExample]:
-    known, seen = model.get_identities(), set()
+    known = model.get_identities()
     for item, label in examples:
-        identity = compute_identity(item.content) if isinstance(item, Entry) else item.identity
-        if identity in known or identity in seen:
+        if (identity := identify_item(item)) in known:
             item = TokenizedMessage(item.source, identity, None, item.is_explicit)
-        seen.add(identity)
+        known.add(identity)
         yield item, label, identity
 
 
-def _skip_refusals[Label](
-    results: Iterable[tuple[TokenizedMessage | _Refusal, Label]],
+def _log_skipped[Label](
+    results: Iterable[_Result[Label]],
 ) -> Iterator[tuple[TokenizedMessage, Label]]:
     for result, label in results:
-        if isinstance(result, _Refusal):
+        if isinstance(result, SkippedMessage):
             log_skipped(*result)
         else:
             yield result, label
-
-
-def _count_shard(
-    recipe: Recipe, with_legacy_tokens: bool, examples: Iterable[_IdentifiedExample]
-) -> tuple[list[tuple[TokenizedMessage | _Refusal, str]], Counts]:
-    results, counts = [], Counts()
-    for item, label, identity in examples:
-        result, tokens = _tokenize_item(recipe, item, with_legacy_tokens, identity)
-        if isinstance(result, TokenizedMessage) and result.packed_tokens is not None:
-            counts.add_message(tokens or unpack_tokens(result.packed_tokens), label)
-        results.append((result, label))
-    return results, counts
-
-
-def _tokenize_example[Label](
-    recipe: Recipe, example: tuple[Item, Label]
-) -> tuple[TokenizedMessage | _Refusal, Label]:
-    return _tokenize_item(recipe, example[0], with_legacy_tokens=False)[0], example[1]
-
-
-def _tokenize_item(
-    recipe: Recipe, item: Item, with_legacy_tokens: bool, identity: bytes | None = None
-) -> tuple[TokenizedMessage | _Refusal, Tokens | None]:
-    """Also the unpacked tokens, if they are at hand and equal to the packed ones."""
-    if isinstance(item, TokenizedMessage):
-        return item, None
-    try:
-        message = as_message(item.content)
-        legacy_tokens = None
-        if with_legacy_tokens and message.raw is not None:
-            legacy_tokens = pack_tokens(recipe.extract_tokens(parse_format1_message(message.raw)))
-    except SourceError as error:
-        return _Refusal(item.source, str(error)), None
-    tokens = recipe.extract_tokens(message)
-    exact, identity = pack_exactly(tokens), identity or compute_identity(message)
-    packed = pack_tokens(tokens) if exact is None else exact
-    result = TokenizedMessage(item.source, identity, packed, item.is_explicit, legacy_tokens)
-    return result, None if exact is None else tokens
-
-
-def classify_items(
-    model: TrainingSet, cost: float, items: Iterable[Item], workers: Workers, may_skip: bool
-) -> Iterator[Verdict]:
-    """A message past a limit is skipped if `may_skip`, and otherwise gets an unsure verdict."""
-    results: Iterator[Verdict | _Refusal | tuple[str, Tokens]]
-    workers, items = select_workers(workers, items, estimate_size)
-    if isinstance(workers, int):
-        ensemble = model.get_ensemble()
-        ensemble.build_indexes()
-        classify = partial(_classify_item, ensemble, cost)
-        results = map_parallel(classify, items, estimate_size, workers)
-    else:  # sending an executor the model with each batch would take longer than scoring here
-        results = map_parallel(
-            partial(_extract_tokens, model.recipe), items, estimate_size, workers
-        )
-    for result in results:
-        if isinstance(result, _Refusal):
-            if may_skip:
-                log_skipped(*result)
-                continue
-            logger.warning("the verdict on %r is unsure: %s", *result)
-            yield classify_tokens(model, cost, result.source, [[] for _ in model.recipe.voters])
-        elif isinstance(result, Verdict):
-            yield result
-        else:
-            yield classify_tokens(model, cost, *result)
-
-
-def classify_tokens(model: TrainingSet, cost: float, source: str | None, tokens: Tokens) -> Verdict:
-    with model.snapshot():
-        return model.get_ensemble(tokens).classify(tokens, cost, source)
-
-
-def _extract_tokens(recipe: Recipe, item: Item) -> tuple[str, Tokens] | _Refusal:
-    if isinstance(item, TokenizedMessage):
-        assert item.packed_tokens is not None
-        return item.source, unpack_tokens(item.packed_tokens)
-    try:
-        return item.source, recipe.extract_tokens(as_message(item.content))
-    except SourceError as error:
-        return _Refusal(item.source, str(error))
-
-
-def _classify_item(ensemble: Ensemble, cost: float, item: Item) -> Verdict | _Refusal:
-    result = _extract_tokens(ensemble.recipe, item)
-    return result if isinstance(result, _Refusal) else ensemble.classify(result[1], cost, result[0])
 
 
 def _get_example_size(example: tuple[Item, *tuple[object, ...]]) -> int:

@@ -1,124 +1,103 @@
 """A change to the training set, and the change to the counts that follows from it."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from collections.abc import Iterable
 
-from naivebayes.bayes import NaiveBayes
 from naivebayes.errors import UsageError
-from naivebayes.recipes import Tokens
-from naivebayes.storage.records import Record, pack_tokens, unpack_tokens
-
-type Classifiers = Mapping[str, NaiveBayes]  # by voter name, in the recipe's order
-
-
-@dataclass(slots=True)
-class Counts:
-    """The counts of some messages, for every voter."""
-
-    messages: Counter[str] = field(default_factory=Counter)
-    tokens: dict[str, list[Counter[str]]] = field(default_factory=dict)  # label -> by voter
-
-    @classmethod
-    def from_classifiers(cls, classifiers: Classifiers) -> Self:
-        messages = next(iter(classifiers.values())).messages
-        tokens = {
-            label: [classifier.counts[label].copy() for classifier in classifiers.values()]
-            for label in messages
-        }
-        return cls(messages.copy(), tokens)
-
-    def add_message(self, tokens: Tokens, label: str, copies: int = 1) -> None:
-        self.messages[label] += copies
-        if label not in self.tokens:
-            self.tokens[label] = [Counter() for _ in tokens]
-        for counter, voter_tokens in zip(self.tokens[label], tokens, strict=True):
-            counter.update(voter_tokens * copies if copies > 1 else voter_tokens)
-
-    def absorb_counts(self, other: Counts) -> None:
-        """Add `other`, which must not be used afterwards."""
-        self.messages += other.messages
-        for label, counters in other.tokens.items():
-            if self.tokens.setdefault(label, counters) is not counters:
-                for total, counter in zip(self.tokens[label], counters, strict=True):
-                    total.update(counter)
-
-    def take_tokens(self, packed_tokens: bytes, label: str) -> bytes:
-        """Subtract a message's tokens, and return those of them that had a count left."""
-        taken: Tokens = []
-        for counter, tokens in zip(self.tokens[label], unpack_tokens(packed_tokens), strict=True):
-            taken.append([])
-            for token in tokens:
-                if counter[token]:
-                    counter[token] -= 1
-                    taken[-1].append(token)
-        return pack_tokens(taken)
+from naivebayes.recipes import Recipe
+from naivebayes.storage.records import Record, unpack_tokens
+from naivebayes.voting import Classifiers, Tokens
 
 
 class Delta:
     """Records to write or delete, with the counts to add and to subtract."""
 
-    def __init__(self, added: Counts | None = None) -> None:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
         self.records: dict[bytes, Record | None] = {}  # None deletes
         self.originals: dict[bytes, Record | None] = {}  # what each identity had before
-        self.added = added or Counts()
-        self.removed = Counts()
+        self.added, self.removed = recipe.train_classifiers(), recipe.train_classifiers()
         # (packed tokens, label) -> copies still to count. Opposite changes cancel here, unread.
         self._uncounted: Counter[tuple[bytes, str]] = Counter()
 
-    def replace_record(self, identity: bytes, old: Record | None, new: Record | None) -> None:
+    def write_record(self, identity: bytes, old: Record | None, new: Record | None) -> None:
+        """Change a record. The caller changes the counts to match."""
         self.originals.setdefault(identity, old)
         self.records[identity] = new
+
+    def replace_record(self, identity: bytes, old: Record | None, new: Record | None) -> None:
+        """Change a record and its counts."""
+        self.write_record(identity, old, new)
         if old:
-            self.subtract_record(old)
+            self.add_copies(old.packed_tokens, old.label, -old.copies)
         if new:
-            self._uncounted[_get_count_key(new)] += new.copies
+            self.add_copies(new.packed_tokens, new.label, new.copies)
 
-    def subtract_record(self, record: Record) -> None:
-        self._uncounted[_get_count_key(record)] -= record.copies
-
-    def mark_counted(self, packed_tokens: bytes, label: str) -> None:
-        """Declare that `added` already includes a message, whether or not it gets a record."""
-        self._uncounted[packed_tokens, label] -= 1
+    def add_copies(self, packed_tokens: bytes | None, label: str, copies: int) -> None:
+        if packed_tokens is None:
+            raise UsageError(
+                "the tokens of some messages were not kept by release 0.1.0: "
+                "train each model once more on its own mail, which completes its records"
+            )
+        self._uncounted[packed_tokens, label] += copies
 
     def count_relabelled(self) -> int:
         """How many records are added, deleted or moved to another label."""
-        pairs = ((self.originals.get(key), new) for key, new in self.records.items())
+        pairs = ((self.originals[key], new) for key, new in self.records.items())
         return sum((old and old.label) != (new and new.label) for old, new in pairs)
 
     def finish_counting(self) -> None:
-        for (packed_tokens, label), copies in self._uncounted.items():
-            if copies:
-                counts = self.added if copies > 0 else self.removed
-                counts.add_message(unpack_tokens(packed_tokens), label, abs(copies))
+        for total, copies in (self.added, +self._uncounted), (self.removed, -self._uncounted):
+            examples = ((unpack_tokens(packed), label) for packed, label in copies.elements())
+            merge_counts(total, self.recipe.train_classifiers(examples))
         self._uncounted.clear()
 
-    def list_changed_tokens(self) -> dict[str, list[Collection[str]]]:
-        """For each label and voter, the tokens whose counts may change."""
-        changed: dict[str, list[Collection[str]]] = {}
-        for counts in self.added, self.removed:
-            for label, counters in counts.tokens.items():
-                if label in changed:
-                    changed[label] = [
-                        {*a, *b} for a, b in zip(changed[label], counters, strict=True)
-                    ]
-                else:
-                    changed[label] = [*counters]
-        return changed
+    def list_changed_tokens(self) -> Tokens:
+        """For each voter, the tokens whose counts may change."""
+        return [
+            list(set[str]().union(*added.counts.values(), *removed.counts.values()))
+            for added, removed in zip(self.added.values(), self.removed.values(), strict=True)
+        ]
 
     def apply_counts(self, classifiers: Classifiers) -> None:
-        steps = (self.added, NaiveBayes.add_counts), (self.removed, NaiveBayes.subtract_counts)
-        for counts, update in steps:
-            for label, counters in counts.tokens.items():
-                for classifier, counter in zip(classifiers.values(), counters, strict=True):
-                    update(classifier, counter, label, counts.messages[label])
+        for name, classifier in classifiers.items():
+            classifier.vocabulary.update(*self.added[name].counts.values())
+        merge_counts(classifiers, self.added)
+        subtract_counts(classifiers, self.removed)
 
 
-def _get_count_key(record: Record) -> tuple[bytes, str]:
-    if record.packed_tokens is None:
-        raise UsageError(
-            "this needs the tokens of messages that format 1 did not keep: "
-            "train each model once more on its own mail, which completes its records"
-        )
-    return record.packed_tokens, record.label
+def merge_counts(total: Classifiers, part: Classifiers) -> None:
+    """Add `part` to `total`, but not to a vocabulary that `total` has already computed."""
+    for classifier, other in zip(total.values(), part.values(), strict=True):
+        classifier.messages.update(other.messages)
+        classifier.totals.update(other.totals)
+        for label, counts in other.counts.items():
+            classifier.counts.setdefault(label, Counter()).update(counts)
+
+
+def subtract_counts(total: Classifiers, part: Classifiers) -> None:
+    for classifier, other in zip(total.values(), part.values(), strict=True):
+        unused = []
+        for label, other_counts in other.counts.items():
+            counts = classifier.counts[label]
+            for token, count in other_counts.items():
+                if remainder := counts[token] - count:
+                    counts[token] = remainder
+                else:
+                    counts.pop(token, None)
+                    unused.append(token)
+            classifier.totals[label] -= other.totals[label]
+            classifier.messages[label] -= other.messages[label]
+            if not classifier.messages[label]:
+                del classifier.messages[label], classifier.counts[label], classifier.totals[label]
+        for counts in classifier.counts.values():
+            unused = [token for token in unused if token not in counts]
+        classifier.vocabulary.difference_update(unused)
+
+
+def count_records(recipe: Recipe, records: Iterable[Record]) -> Classifiers:
+    """The counts of those `records` that have tokens."""
+    complete = (record for record in records if record.packed_tokens is not None)
+    return recipe.train_classifiers(
+        example for each in complete for example in [(each.get_tokens(), each.label)] * each.copies
+    )

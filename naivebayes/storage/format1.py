@@ -1,20 +1,197 @@
-"""How model format 1 read a message. Its token hashes depend on these exact rules."""
+"""Model format 1: its tables, its legacy records, and how it read a message.
+
+Format 1 identified a message by the hash of its tokens, and kept the tokens of a sample only. A
+migrated record stays a legacy record until its message is seen again. Recognizing that message
+depends on the exact reading at the end of this file, which must never change.
+"""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Final, NamedTuple, cast, override
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, Final, NamedTuple, Protocol, cast, override
 
+from naivebayes.errors import SourceError
+from naivebayes.mail import Entry, as_message, compute_identity
 from naivebayes.mail.parsing.display import RenderedPart
 from naivebayes.mail.parsing.links import find_urls
 from naivebayes.mail.parsing.message import Message, build_message, split_message
 from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part, parse_body
 from naivebayes.mail.parsing.normalization import normalize_characters
+from naivebayes.recipes import Recipe
+from naivebayes.storage import schema
+from naivebayes.storage.connection import InvalidRowsError
+from naivebayes.storage.counts import read_classifiers
+from naivebayes.storage.delta import Delta, count_records, merge_counts, subtract_counts
+from naivebayes.storage.records import (
+    Item,
+    Record,
+    TokenizedMessage,
+    compress_tokens,
+    encode_tokens,
+    hash_tokens,
+    pack_tokens,
+    unpack_tokens,
+)
+from naivebayes.voting import Classifiers, Tokens
 lazy from naivebayes.markup.extraction import extract_text
 
 _UNRENDERED_TAGS: Final = frozenset({"iframe", "noframes", "script", "style", "template", "title"})
 _DECLARATION: Final = re.compile(r"(?:^|;)\s*+([a-z-]++)\s*+:\s*+([^;!]*)")
 _ZERO: Final = re.compile(r"(?:0++\.?|0*+\.0++)[a-z%]*")
 _RELATIVE_SIZE: Final = re.compile(r"[\d.]+(?:em|ex|%)|inherit|larger|smaller")
+
+
+class Model(Protocol):
+    """What this module uses of a `TrainingSet`."""
+
+    recipe: Recipe
+
+    def transaction(self) -> AbstractContextManager[object]: ...
+    def get_records(self, identities: Iterable[bytes] | None = None) -> dict[bytes, Record]: ...
+    def get_identities(self) -> set[bytes]: ...
+    def get_classifiers(self) -> Classifiers: ...
+    def apply_delta(self, delta: Delta) -> None: ...
+
+
+# The file
+
+
+def read_description(db: sqlite3.Connection) -> dict[str, Any]:
+    schema.validate_tables(db, ("about", "tallies", "counts", "messages", "sample"))
+    rows = db.execute("SELECT recipe, version, m, vocabularies FROM about").fetchall()
+    if len(rows) != 1:
+        raise InvalidRowsError("the table 'about' must have 1 row")
+    [(name, version, m, sizes_json)] = rows
+    sizes = schema.parse_json(sizes_json)  # voter -> |V|
+    return {"name": name, "version": version, "m": m, "voters": list(sizes), "sizes": sizes}
+
+
+def migrate_database(db: sqlite3.Connection, recipe: Recipe) -> None:
+    """Keep every count. The weights are left out, so that they are refitted on the sample."""
+    sizes, now = read_description(db)["sizes"], time.time()
+    rows = db.execute("SELECT digest, label, tokens FROM messages LEFT JOIN sample USING (digest)")
+    records = {
+        digest: Record(label, now, is_legacy=True, packed_tokens=tokens and compress_tokens(tokens))
+        for digest, label, tokens in rows
+    }
+    for table in "about", "messages", "sample":
+        db.execute(f"DROP TABLE {table}")
+    db.execute("ALTER TABLE tallies RENAME TO totals")
+    db.execute("ALTER TABLE counts RENAME COLUMN tally TO total_id")
+    db.execute("ALTER TABLE totals ADD COLUMN distinct_tokens INT DEFAULT 0")
+    db.execute(
+        "UPDATE totals SET distinct_tokens = (SELECT count(*) FROM counts WHERE total_id = id)"
+    )
+    schema.create_tables(db)
+    schema.write_state(db, "vocabulary_sizes", sizes)
+    schema.write_state(db, "has_legacy_records", bool(records))
+
+    # Format 1 pruned the counts but not the sample, and a record may hold only counted tokens.
+    unattributed = read_classifiers(db, recipe, None)
+    for digest, record in records.items():
+        if record.packed_tokens is not None:
+            records[digest] = _attribute_tokens(unattributed, record, record.get_tokens())
+            if records[digest] != record:
+                schema.write_state(db, "is_pruned", True)
+    schema.write_records(db, records)
+
+
+# Legacy records
+
+
+def identify_item(recipe: Recipe, item: Item) -> tuple[bytes, Tokens]:
+    """The identity and the tokens that format 1 gave a message. Both are empty if it had none."""
+    if isinstance(item, TokenizedMessage):
+        return b"", []
+    raw = item.content if isinstance(item.content, bytes) else item.content.raw
+    try:
+        message = as_message(item.content) if raw is None else parse_format1_message(raw)
+    except SourceError:
+        return b"", []
+    tokens = recipe.extract_tokens(message)
+    return hash_tokens(encode_tokens(tokens)), tokens
+
+
+def migrate_records(
+    model: Model, examples: Iterable[tuple[Item, str]]
+) -> Iterator[tuple[Item, str]]:
+    """Pass `examples` on, and at the end give their legacy records real identities and tokens."""
+    known = model.get_identities()
+    matches: dict[bytes, tuple[bytes, bytes]] = {}  # legacy identity -> identity, packed tokens
+    for item, label in examples:
+        if isinstance(item, Entry) and (identity := compute_identity(item.content)) not in known:
+            digest, tokens = identify_item(model.recipe, item)
+            if digest in known and digest not in matches:
+                matches[digest] = identity, pack_tokens(tokens)[0]
+                known.add(identity)
+                item = TokenizedMessage(item.source, identity, None, item.is_explicit)
+        yield item, label
+    if not matches:
+        return
+    with model.transaction():
+        delta, unattributed = Delta(model.recipe), None
+        taken = model.get_records(identity for identity, _ in matches.values())
+        for digest, record in model.get_records(matches).items():
+            identity, packed_tokens = matches[digest]
+            if record.packed_tokens is None:
+                unattributed = unattributed or _count_unattributed(model)
+                record = _attribute_tokens(unattributed, record, unpack_tokens(packed_tokens))
+            delta.replace_record(digest, record, None)
+            delta.replace_record(identity, taken.get(identity), replace(record, is_legacy=False))
+        model.apply_delta(delta)
+
+
+def find_duplicate_records(
+    own: dict[bytes, Record], others: dict[bytes, Record]
+) -> dict[bytes, Record]:
+    """For each of `others` that is also in `own`, under either kind of identity, our record."""
+    by_digest = own | {_hash_record(record): record for record in own.values()}
+    by_digest.pop(b"", None)
+    duplicates = {
+        identity: by_digest.get(identity) or own.get(_hash_record(record))
+        for identity, record in others.items()
+    }
+    return {identity: record for identity, record in duplicates.items() if record}
+
+
+def expire_records(model: Model, delta: Delta, cutoff: float) -> None:
+    """Only the sum of their counts is known, so the records without tokens expire together."""
+    records = {key: each for key, each in model.get_records().items() if not each.get_size()}
+    if records and all(record.learned_at < cutoff for record in records.values()):
+        delta.removed = _count_unattributed(model)
+        for identity, record in records.items():
+            delta.write_record(identity, record, None)
+
+
+def _hash_record(record: Record) -> bytes:
+    return hash_tokens(encode_tokens(record.get_tokens())) if record.get_size() else b""
+
+
+def _count_unattributed(model: Model) -> Classifiers:
+    """The counts of the records that have no tokens: all counts, less the other records'."""
+    counts = model.recipe.train_classifiers()
+    merge_counts(counts, model.get_classifiers())
+    subtract_counts(counts, count_records(model.recipe, model.get_records().values()))
+    return counts
+
+
+def _attribute_tokens(unattributed: Classifiers, record: Record, tokens: Tokens) -> Record:
+    """Move to `record` those of `tokens` that have a count left, which after pruning is not all."""
+    kept: Tokens = []
+    for classifier, voter_tokens in zip(unattributed.values(), tokens, strict=True):
+        counts = classifier.counts[record.label]
+        kept.append([])
+        for token in voter_tokens:
+            if counts[token]:
+                counts[token] -= 1
+                kept[-1].append(token)
+    return replace(record, packed_tokens=pack_tokens(kept)[0])
+
+
+# The frozen reading
 
 
 def parse_format1_message(raw: bytes) -> Message:

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from naivebayes.mail.entry import logger
-from naivebayes.parallel import Workers
-from naivebayes.storage.batches import Item, count_examples, identify_items
+from naivebayes.storage.batches import count_examples, identify_item
 from naivebayes.storage.delta import Delta
-from naivebayes.storage.legacy import adopt_legacy_records
-from naivebayes.storage.records import Record, TokenizedMessage, hash_tokens
+from naivebayes.storage.records import Item, Record, TokenizedMessage
 from naivebayes.storage.training_set import TrainingSet
+lazy from naivebayes.parallel import Workers
+lazy from naivebayes.storage import format1
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +38,12 @@ def learn_examples(
     model: TrainingSet, examples: Iterable[tuple[Item, str]], workers: Workers = None
 ) -> Changes:
     """Read all `examples` first, so that an error changes nothing and the lock is held briefly."""
-    tokenized, counts = count_examples(model, examples, workers)
-    delta = Delta(added=counts)  # what turns out not to be new is subtracted again
+    delta = Delta(model.recipe)
+    tokenized, delta.added = count_examples(model, _migrate_records(model, examples), workers)
     groups: dict[bytes, _Occurrences] = {}
     for message, label in tokenized:
-        if message.packed_tokens is not None:
-            delta.mark_counted(message.packed_tokens, label)
+        if message.packed_tokens is not None:  # it is counted already, even if it gets no record
+            delta.add_copies(message.packed_tokens, label, -1)
         group = groups.setdefault(message.identity, _Occurrences(message))
         group.sources.append(message.source)
         (group.explicit_labels if message.is_explicit else group.mailbox_labels).add(label)
@@ -51,7 +51,6 @@ def learn_examples(
     outcomes: Counter[str] = Counter()
     conflict_count = 0
     with model.transaction(workers):
-        adopt_legacy_records(model, [group.message for group in groups.values()])
         records = model.get_records(groups)
         for identity, group in groups.items():
             if len(group.explicit_labels or group.mailbox_labels) > 1:
@@ -59,7 +58,7 @@ def learn_examples(
                 conflict_count += 1
                 continue
             old = records.get(identity)
-            new = _update_record(old, group, model.recipe.rule.counts_copies)
+            new = _update_record(old, group, counts_copies=not model.recipe.is_weighted)
             if new != old:
                 delta.replace_record(identity, old, new)
             added = (new.copies if new else 0) - (old.copies if old else 0)
@@ -76,7 +75,7 @@ def _update_record(old: Record | None, group: _Occurrences, counts_copies: bool)
     if old is None:
         if group.message.packed_tokens is None:  # it was known, and has been forgotten since
             return None
-        old = Record(label, group.message.packed_tokens, time.time())
+        old = Record(label, time.time(), packed_tokens=group.message.packed_tokens)
     is_explicit = bool(group.explicit_labels)
     mailbox_label = min(group.mailbox_labels, default=old.mailbox_label)
     # A correction overrides the mailbox until the message moves to another one.
@@ -97,22 +96,29 @@ def forget_messages(
     model: TrainingSet, items: Iterable[Item], workers: Workers = None
 ) -> list[bool]:
     """For each message, whether it had been learned."""
-    messages, delta, results = list(identify_items(model, items)), Delta(), []
+    pairs = _migrate_records(model, ((item, "") for item in items))
+    identities = [identify_item(item) for item, _ in pairs]
+    delta, results = Delta(model.recipe), []
     with model.transaction(workers):
-        adopt_legacy_records(model, messages)
-        records = model.get_records(message.identity for message in messages)
-        for message in messages:
-            if record := records.pop(message.identity, None):
-                delta.replace_record(message.identity, record, None)
+        records = model.get_records(identities)
+        for identity in identities:
+            if record := records.pop(identity, None):
+                delta.replace_record(identity, record, None)
             results.append(record is not None)
         model.apply_delta(delta)
     return results
 
 
 def is_learned(model: TrainingSet, item: Item) -> bool:
-    return any(
-        model.get_records(
-            [message.identity, hash_tokens(message.legacy_tokens or message.packed_tokens or b"")]
-        )
-        for message in identify_items(model, [item])
-    )
+    with model.snapshot():
+        keys = [identify_item(item)]
+        if model.get_state("has_legacy_records"):
+            keys.append(format1.identify_item(model.recipe, item)[0])
+        return bool(model.get_records(keys))
+
+
+def _migrate_records(
+    model: TrainingSet, examples: Iterable[tuple[Item, str]]
+) -> Iterable[tuple[Item, str]]:
+    is_needed = model.get_state("has_legacy_records")
+    return format1.migrate_records(model, examples) if is_needed else examples

@@ -7,13 +7,16 @@ from dataclasses import replace
 from itertools import filterfalse
 from typing import Final
 
+from naivebayes.bayes import UNKNOWN
 from naivebayes.errors import UsageError
 from naivebayes.mail.entry import logger
-from naivebayes.storage.delta import Counts, Delta
+from naivebayes.selection import select_vocabulary
+from naivebayes.storage.delta import Delta, merge_counts
+from naivebayes.storage.files import has_model, shrink_file
 from naivebayes.storage.learning import Changes
-from naivebayes.storage.legacy import compute_unattributed_counts
-from naivebayes.storage.records import Record, hash_tokens, pack_tokens, unpack_tokens
+from naivebayes.storage.records import pack_tokens
 from naivebayes.storage.training_set import TrainingSet
+lazy from naivebayes.storage import format1
 
 SECONDS_PER_DAY: Final = 24 * 60 * 60
 
@@ -40,82 +43,72 @@ def merge_models(model: TrainingSet, others: Sequence[TrainingSet]) -> Changes:
 
 def _merge_model(model: TrainingSet, other: TrainingSet) -> Counter[str]:
     """Add all of the other model's counts, less those of the messages that both have."""
+    delta, outcomes = Delta(model.recipe), Counter[str]()
     with other.snapshot():
         records = other.get_records()
-        delta = Delta(added=Counts.from_classifiers(other.get_classifiers()))
-        flags = [key for key in ("has_legacy_records", "is_pruned") if other.get_state(key)]
-    outcomes: Counter[str] = Counter()
-    is_either_pruned = "is_pruned" in flags or model.get_state("is_pruned")
-    twins = _find_twins(model, records, "has_legacy_records" in flags)
-    for identity, record in records.items():
-        if twin := twins.get(identity):
-            if record.packed_tokens is None and not is_either_pruned:
-                record = replace(record, packed_tokens=twin.packed_tokens)
-            delta.subtract_record(record)
-            outcomes["known" if twin.label == record.label else "disputed"] += 1
+        merge_counts(delta.added, other.get_classifiers())
+        min_count = max(each.get_state("is_pruned", 0) for each in (model, other))
+        if any(each.get_state("has_legacy_records") for each in (model, other)):
+            duplicates = format1.find_duplicate_records(model.get_records(), records)
         else:
-            delta.records[identity], delta.originals[identity] = record, None
+            duplicates = model.get_records(records)
+    for identity, record in records.items():
+        if duplicate := duplicates.get(identity):
+            # Unless pruning has changed them, either record's tokens will do.
+            tokens = record.packed_tokens or (None if min_count else duplicate.packed_tokens)
+            delta.add_copies(tokens, record.label, -record.copies)
+            outcomes["known" if duplicate.label == record.label else "disputed"] += 1
+        else:
+            delta.write_record(identity, None, record)
             outcomes["new"] += 1
-    model.apply_delta(delta)
-    for key in flags:
-        model.set_state(key, True)
+    if outcomes["new"]:
+        model.apply_delta(delta)
+        model.set_state("is_pruned", min_count)
     return outcomes
 
 
-def _find_twins(
-    model: TrainingSet, records: dict[bytes, Record], any_legacy: bool
-) -> dict[bytes, Record]:
-    """For each of `records` that `model` has too, the record that `model` has."""
-    if not any_legacy and not model.has_legacy_records:
-        return model.get_records(records)
-    own = model.get_records()
-    by_token_hash = {hash_tokens(r.packed_tokens): r for r in own.values() if r.packed_tokens}
-    twins = {
-        identity: own.get(identity)
-        or (by_token_hash.get(identity) if record.is_legacy else None)
-        or own.get(hash_tokens(record.packed_tokens or b""))
-        for identity, record in records.items()
-    }
-    return {identity: twin for identity, twin in twins.items() if twin}
+def prune_model(model: TrainingSet, min_count: int | None, older_than: float | None) -> None:
+    if older_than is not None and not older_than >= 0:
+        raise UsageError(f"`older_than` must be 0 or more days, got {older_than}")
+    with model.transaction():
+        if older_than is not None:
+            _prune_old_messages(model, cutoff=time.time() - older_than * SECONDS_PER_DAY)
+        if min_count is not None or older_than is None:
+            _prune_rare_tokens(model, 2 if min_count is None else min_count)
+    if model.file and has_model(model.file):
+        shrink_file(model.file)
 
 
-def prune_rare_tokens(model: TrainingSet, min_count: int) -> None:
+def _prune_rare_tokens(model: TrainingSet, min_count: int) -> None:
     """Remove the tokens from the records too, so that the counts remain their sum."""
-    with model.transaction():
-        delta, rare_tokens = Delta(), []
-        for classifier in model.get_classifiers().values():
-            pooled: Counter[str] = Counter()
-            for counts in classifier.counts.values():
-                pooled.update(counts)
-            rare = {token for token, count in pooled.items() if count < min_count}
-            rare_tokens.append(rare)
-            for label, counts in classifier.counts.items():
-                removed = Counter({token: counts[token] for token in rare & counts.keys()})
-                delta.removed.tokens.setdefault(label, []).append(removed)
-        if not any(rare_tokens):
-            return
-        for identity, record in model.get_records().items():
-            if record.packed_tokens is not None:
-                pairs = zip(rare_tokens, unpack_tokens(record.packed_tokens), strict=True)
-                kept = [list(filterfalse(rare.__contains__, tokens)) for rare, tokens in pairs]
-                delta.originals[identity] = record
-                delta.records[identity] = replace(record, packed_tokens=pack_tokens(kept))
-        model.apply_delta(delta)
-        model.set_state("is_pruned", True)
+    delta, rare_tokens = Delta(model.recipe), []
+    for name, classifier in model.get_classifiers().items():
+        rare = classifier.vocabulary - select_vocabulary(classifier, min_count, None) - {UNKNOWN}
+        rare_tokens.append(rare)
+        removed = delta.removed[name]
+        for label, counts in classifier.counts.items():
+            removed.counts[label] = Counter({t: counts[t] for t in rare & counts.keys()})
+            removed.totals[label] = removed.counts[label].total()
+    if not any(rare_tokens):
+        return
+    for identity, record in model.get_records().items():
+        if record.packed_tokens is not None:
+            pairs = zip(rare_tokens, record.get_tokens(), strict=True)
+            kept = [list(filterfalse(rare.__contains__, tokens)) for rare, tokens in pairs]
+            delta.write_record(
+                identity, record, replace(record, packed_tokens=pack_tokens(kept)[0])
+            )
+    model.apply_delta(delta)
+    model.set_state("is_pruned", max(min_count, model.get_state("is_pruned", 0)))
+    model.discard_weights()
 
 
-def prune_old_messages(model: TrainingSet, days: float) -> None:
-    """Forget the messages that were learned more than `days` ago."""
-    cutoff, delta = time.time() - days * SECONDS_PER_DAY, Delta()
-    with model.transaction():
-        records = model.get_records()
-        incomplete = {key: r for key, r in records.items() if r.packed_tokens is None}
-        # Only the sum of their counts is known, so records without tokens expire together.
-        if incomplete and all(record.learned_at < cutoff for record in incomplete.values()):
-            delta.removed = compute_unattributed_counts(model)
-            delta.originals |= incomplete
-            delta.records |= dict.fromkeys(incomplete)
-        for identity, record in records.items():
-            if record.learned_at < cutoff and identity not in incomplete:
-                delta.replace_record(identity, record, None)
-        model.apply_delta(delta)
+def _prune_old_messages(model: TrainingSet, cutoff: float) -> None:
+    """Forget the messages that were learned before the POSIX time `cutoff`."""
+    delta = Delta(model.recipe)
+    if model.get_state("has_legacy_records"):
+        format1.expire_records(model, delta, cutoff)
+    for identity, record in model.get_records().items():
+        if record.learned_at < cutoff and record.packed_tokens is not None:
+            delta.replace_record(identity, record, None)
+    model.apply_delta(delta)

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from typing import Final
+lazy from compression import zstd
 lazy from hashlib import blake2b
 
-from naivebayes.recipes import Tokens
+from naivebayes.errors import UsageError
+from naivebayes.mail import Entry
+from naivebayes.storage.connection import InvalidRowsError
+from naivebayes.voting import Tokens
 
 _VOTER_SEPARATOR: Final = b"\xff"  # never occurs in UTF-8
 
@@ -17,8 +21,10 @@ class TokenizedMessage:
     identity: bytes
     packed_tokens: bytes | None  # None if tokenization was skipped because the model has them
     is_explicit: bool = False  # see `Entry`
-    # The tokens that format 1 would have extracted, if the model has records of that format.
-    legacy_tokens: bytes | None = None
+    full_reading: bytes | None = None  # the packed tokens of `Message.full_reading`
+
+
+type Item = Entry | TokenizedMessage
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,30 +32,51 @@ class Record:
     """One learned message. A model's counts are the sum over its records."""
 
     label: str
-    packed_tokens: bytes | None  # None only in a legacy record: format 1 kept just a sample
     learned_at: float  # POSIX time
     copies: int = 1  # how many times it is counted
     is_explicit: bool = False  # the user gave this very message its label
     mailbox_label: str | None = None  # the label of the mailbox in which it was last seen
-    is_legacy: bool = False  # from format 1, so its identity is `hash_tokens` of its tokens
+    is_legacy: bool = False  # see format1.py
+    packed_tokens: bytes | None = None  # only a legacy record can lack them
+
+    def get_size(self) -> int:
+        return len(self.packed_tokens or b"")
+
+    def get_tokens(self, voter_index: int | None = None) -> Tokens:
+        assert self.packed_tokens is not None
+        return unpack_tokens(self.packed_tokens, voter_index)
 
 
-def pack_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
+def encode_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
     """UTF-8, with a NUL after each token and the byte 0xFF between voters."""
-    return _VOTER_SEPARATOR.join(["\0".join([*of, ""]).encode(errors=errors) for of in tokens])
+    if odd := [token for each in tokens for token in each[:1] if not isinstance(token, str)]:
+        raise UsageError(f"a token must be a str, got {odd[0]!r:.40}: join a pair with ' '.join")
+    return _VOTER_SEPARATOR.join(["\0".join([*each, ""]).encode(errors=errors) for each in tokens])
 
 
-def pack_exactly(tokens: Tokens) -> bytes | None:
-    """None if a token has a NUL or a lone surrogate, which packing would alter."""
+def compress_tokens(encoded_tokens: bytes) -> bytes:
+    return zstd.compress(encoded_tokens, options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+def pack_tokens(tokens: Tokens) -> tuple[bytes, Tokens]:
+    """Also the tokens as they will unpack, which differ if one has a NUL or a lone surrogate."""
     try:
-        packed_tokens = pack_tokens(tokens, errors="strict")
+        encoded = encode_tokens(tokens, errors="strict")
+        is_exact = encoded.count(0) == sum(map(len, tokens))
     except UnicodeEncodeError:
-        return None
-    return packed_tokens if packed_tokens.count(0) == sum(map(len, tokens)) else None
+        encoded, is_exact = encode_tokens(tokens), False
+    packed = compress_tokens(encoded)
+    return packed, tokens if is_exact else unpack_tokens(packed)
 
 
-def unpack_tokens(packed_tokens: bytes) -> Tokens:
-    return [part.decode().split("\0")[:-1] for part in packed_tokens.split(_VOTER_SEPARATOR)]
+def unpack_tokens(packed_tokens: bytes, voter_index: int | None = None) -> Tokens:
+    """With `voter_index`, only that voter's list."""
+    try:
+        parts = zstd.decompress(packed_tokens).split(_VOTER_SEPARATOR)
+    except zstd.ZstdError as error:
+        raise InvalidRowsError("a record's tokens cannot be decompressed") from error
+    selected = parts if voter_index is None else [parts[voter_index]]
+    return [part.decode().split("\0")[:-1] for part in selected]
 
 
 def hash_tokens(packed_tokens: bytes) -> bytes:

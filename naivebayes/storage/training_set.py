@@ -1,130 +1,208 @@
-"""The training set: one record for each message, and the counts and weights derived from them."""
+"""The training set: one record for each message, and the counts and weights derived from them.
 
-from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
+Records and state are in SQLite, in a file or in memory, and every change is one transaction.
+The tables of counts are either complete or empty. A model in memory leaves them empty and keeps its
+counts in `NaiveBayes` objects, because writing them costs far more than writing the records.
+"""
+
+import sqlite3
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from threading import RLock
-from typing import Any, Final
+from typing import Any, Final, Self
 
-from naivebayes.bayes import NaiveBayes
-from naivebayes.parallel import Workers
 from naivebayes.recipes import Recipe
-from naivebayes.storage.delta import Classifiers, Delta
+from naivebayes.storage import schema
+from naivebayes.storage.connection import connect_database, read_pragma, translate_errors
+from naivebayes.storage.delta import Delta, count_records
 from naivebayes.storage.records import Record
-from naivebayes.weighted.scorer import Ensemble
+from naivebayes.voting import Classifiers, Scorer, Tokens
+lazy from naivebayes.parallel import Workers
+lazy from naivebayes.storage import counts, files, versions
 lazy from naivebayes.weighted.fitting import fit_weights
-
-# The weights are fitted on at most this many messages, divided equally among the labels.
-SAMPLE_SIZE: Final = 5000
+lazy from naivebayes.weighted.scorer import WeightedScorer
 
 # Weights move slowly, so they are refitted only when this fraction of the messages has changed.
 REFIT_FRACTION: Final = 0.1
+# Weights that another version of the method fitted are refitted by the next change.
+FIT_VERSION: Final = 2
 
-type Scope = Sequence[Collection[str]] | None  # by voter, the tokens needed; None for all
 
+class TrainingSet:
+    """Backed by `file`, or without one by a private database in memory."""
 
-class TrainingSet(ABC):
-    """Implemented in memory by `MemoryTrainingSet`, and in SQLite by `ModelStore`."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self.lock = RLock()
+    def __init__(self, recipe: Recipe, file: Path | None = None) -> None:
+        self.recipe, self.file = recipe, file
         # Each journal collects the original of every record that changes after it is added here.
         self.journals: dict[object, dict[bytes, Record | None]] = {}
+        self._lock = RLock()
+        self._db: sqlite3.Connection | None = None  # inside a snapshot or a transaction
         self._is_changing = False
-        self._ensemble: Ensemble | None = None
+        self._revision: str | None = None  # of the file, when the caches were filled
+        schema.create_tables(self._replace_private_db())
 
-    @abstractmethod
+    def _replace_private_db(self) -> sqlite3.Connection:
+        # It is also read in place of a file that is missing or outdated, as reading never writes.
+        self._private_db = connect_database()
+        weakref.finalize(self, self._private_db.close)
+        self._clear_caches()
+        return self._private_db
+
+    def _clear_caches(self) -> None:
+        self.all_counts: Classifiers | None = None
+        self._scorer: Scorer | None = None  # of `all_counts`
+        self._queried_token_count = 0
+
+    # Transactions
+
+    @contextmanager
+    def snapshot(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """All reads inside the block see the same model."""
+        with self._lock:
+            if self._db is not None or not (self.file or write):
+                yield self._db or self._private_db
+                return
+            try:
+                with self._open_database(write) as self._db:
+                    yield self._db
+            except BaseException:
+                if write:  # the rows are rolled back, and the counts will be read from them again
+                    self._clear_caches()
+                raise
+            finally:
+                self._db = None
+
+    @contextmanager
+    def transaction(self, workers: Workers = None) -> Iterator[sqlite3.Connection]:
+        """Exclude other writers. The outermost block ends by refitting stale weights."""
+        with self.snapshot(write=True) as db:
+            if self._is_changing:
+                yield db
+                return
+            change_count, self._is_changing = db.total_changes, True
+            try:
+                yield db
+                self._refit_if_stale(workers)
+                if db.total_changes != change_count:
+                    self._revision = schema.write_random_state(db, "revision")
+            finally:
+                self._is_changing = False
+
+    @contextmanager
+    def _open_database(self, write: bool) -> Iterator[sqlite3.Connection]:
+        if self.file and (write or files.has_model(self.file)):
+            with files.open_transaction(self.file, write) as db:
+                if write or read_pragma(db, "user_version") == schema.FORMAT_VERSION:
+                    versions.upgrade_database(db, self.recipe, str(self.file))
+                    revision = schema.read_state(db, "revision")
+                    if revision != self._revision:
+                        self._revision = revision
+                        self._clear_caches()
+                    yield db
+                    return
+                if not schema.has_count_rows(self._private_db):
+                    with TrainingSet.copy_database(db, self.recipe).snapshot() as upgraded:
+                        upgraded.backup(self._replace_private_db())
+        with translate_errors(str(self.file or "the model in memory")), self._private_db as db:
+            db.execute("BEGIN")  # the block commits it, or rolls it back
+            yield db
+
+    @classmethod
+    def copy_database(cls, source: sqlite3.Connection, recipe: Recipe) -> Self:
+        """A model in memory with the contents of `source`, in the current format."""
+        model = cls(recipe)
+        source.backup(model._replace_private_db())
+        if read_pragma(source, "user_version") != schema.FORMAT_VERSION:
+            with model.transaction() as db:
+                versions.upgrade_database(db, recipe, "the model in memory")
+        return model
+
+    # Reading
+
     def get_records(self, identities: Iterable[bytes] | None = None) -> dict[bytes, Record]:
         """The records of those `identities` that are known, or all records."""
+        with self.snapshot() as db:
+            return schema.read_records(db, identities)
 
-    @abstractmethod
-    def get_identities(self) -> Collection[bytes]: ...
-
-    @abstractmethod
-    def get_complete_labels(self) -> dict[bytes, str]:
-        """Identity -> label, for the records that have tokens."""
-
-    @abstractmethod
-    def get_classifiers(self, scope: Scope = None) -> Classifiers:
-        """The counts, to read only. They are valid for the tokens in `scope`."""
-
-    @abstractmethod
-    def find_frequent_tokens(self, voter: str, min_count: int) -> set[str]:
-        """The tokens that have at least `min_count` under some label."""
-
-    @abstractmethod
-    def count_distinct_tokens(self) -> Counter[str]:
-        """For each label, summed over the voters."""
-
-    @abstractmethod
-    def get_states(self) -> dict[str, Any]:
-        """The JSON values stored beside the records, such as the weights."""
-
-    @abstractmethod
-    def set_state(self, key: str, value: Any) -> None: ...
-
-    @abstractmethod
-    def _write_delta(self, delta: Delta) -> None: ...
+    def get_identities(self) -> set[bytes]:
+        with self.snapshot() as db:
+            return {identity for (identity,) in db.execute("SELECT identity FROM records")}
 
     def get_state(self, key: str, default: Any = None) -> Any:
-        return self.get_states().get(key, default)
+        """A JSON value that is stored beside the records."""
+        with self.snapshot() as db:
+            return schema.read_state(db, key, default)
 
-    def snapshot(self) -> AbstractContextManager[object]:
-        """All reads inside the block see the same model."""
-        return self.lock
+    def get_classifiers(self, scope: counts.Scope = None) -> Classifiers:
+        """The stored counts, to read only. They are valid for the tokens in `scope`.
 
-    def release_space(self) -> None:  # noqa: B027 - only a file has any to release
-        """Shrink the storage after many scattered deletions."""
-
-    def _begin_write(self) -> AbstractContextManager[object]:
-        return nullcontext()
+        Only those rows are queried, until that has cost as much as reading all of them would.
+        """
+        with self.snapshot() as db:
+            if self.all_counts is not None:
+                return self.all_counts
+            if not schema.has_count_rows(db):
+                self.all_counts = count_records(self.recipe, self.get_records().values())
+                return self.all_counts
+            if scope is not None:
+                self._queried_token_count += sum(map(len, scope))
+                sizes = schema.read_state(db, "vocabulary_sizes", {})
+                if 2 * self._queried_token_count <= sum(sizes.values()):
+                    return counts.read_classifiers(db, self.recipe, scope)
+            self.all_counts = counts.read_classifiers(db, self.recipe, None)
+            return self.all_counts
 
     def get_totals(self) -> Classifiers:
         """Classifiers that are valid for their totals and |V|, but for no token."""
         return self.get_classifiers([()] * len(self.recipe.voters))
 
     @property
-    def has_legacy_records(self) -> bool:
-        """Whether any record came from format 1."""
-        return bool(self.get_state("has_legacy_records"))
-
-    @property
     def messages(self) -> Counter[str]:
         """How many messages each label has."""
-        classifiers = self.get_totals()
-        return classifiers[self.recipe.voters[0].name].messages.copy()
+        with self.snapshot():
+            return self.get_totals()[self.recipe.voters[0].name].messages.copy()
 
-    def count_vocabulary(self) -> int:
-        """The distinct tokens of each voter, without UNKNOWN, summed."""
-        classifiers = self.get_totals()
-        return sum(classifier.vocabulary_size - 1 for classifier in classifiers.values())
+    def get_scorer(self, *readings: Tokens) -> Scorer:
+        """A read-only scorer for these tokens or, with none, for any. A change outdates it."""
+        with self.snapshot():
+            if self._scorer is not None:
+                return self._scorer
+            is_pruned = bool(self.get_state("is_pruned"))
+            # A variant's model is derived from the whole vocabulary.
+            is_variant = self.recipe.variant or (is_pruned and not self.recipe.is_weighted)
+            scope = [set[str]().union(*lists) for lists in zip(*readings, strict=True)]
+            classifiers = self.get_classifiers(None if is_variant else scope or None)
+            scorer = self.recipe.create_scorer(
+                classifiers, self.get_state("weights", {}), is_pruned
+            )
+            self._scorer = scorer if classifiers is self.all_counts else None
+            return scorer
 
-    @contextmanager
-    def transaction(self, workers: Workers = None) -> Iterator[None]:
-        """Exclude other writers. The outermost block ends by refitting stale weights."""
-        with self.lock:
-            if self._is_changing:
-                yield
-                return
-            with self._begin_write():
-                self._is_changing = True
-                try:
-                    yield
-                    self._refit_if_stale(workers)
-                finally:
-                    self._is_changing = False
+    # Writing
+
+    def set_state(self, key: str, value: Any) -> None:
+        with self.transaction() as db:
+            schema.write_state(db, key, value)
 
     def apply_delta(self, delta: Delta) -> None:
-        if not delta.records and not delta.removed.tokens:
+        if not delta.records and not any(each.counts for each in delta.removed.values()):
             return
-        delta.finish_counting()
-        with self.transaction():
+        with self.transaction() as db:
+            delta.finish_counting()
             labels = self.messages.keys()
-            self._write_delta(delta)
-            self._ensemble = None
+            classifiers = self.all_counts or self.get_classifiers(delta.list_changed_tokens())
+            self._scorer = None
+            delta.apply_counts(classifiers)
+            schema.write_records(db, delta.records)
+            has_legacy_records = self._update_legacy_flag(db, delta)
+            # A legacy record may lack its tokens, so the counts could not be restored from them.
+            if self.file or self.all_counts is None or has_legacy_records:
+                counts.write_counts(db, classifiers, delta if schema.has_count_rows(db) else None)
+            else:
+                schema.delete_count_rows(db)
             for journal in self.journals.values():
                 for identity, original in delta.originals.items():
                     journal.setdefault(identity, original)
@@ -134,81 +212,28 @@ class TrainingSet(ABC):
 
     def discard_weights(self) -> None:
         """Have the weights refitted, however little has changed."""
-        with self.transaction():
-            self.set_state("weights", {})
+        self.set_state("fit_version", None)
 
-    def get_ensemble(self, scope: Scope = None) -> Ensemble:
-        """A read-only scorer for the tokens in `scope`, valid until the next change."""
-        with self.snapshot():
-            return self._update_ensemble(self.get_classifiers(scope))
-
-    def _update_ensemble(self, classifiers: Classifiers) -> Ensemble:
-        weights = self.get_state("weights", {})
-        if self._ensemble is None or self._ensemble.classifiers is not classifiers:
-            self._ensemble = Ensemble.from_counts(self.recipe, classifiers, weights)
-        elif self._ensemble.weights != weights:
-            self._ensemble = replace(self._ensemble, weights=weights)
-        return self._ensemble
-
-    def draw_sample(self) -> list[Record]:
-        """Each label's lowest identities: a random sample that no order of learning changes."""
-        by_label = defaultdict(list)
-        for identity, label in sorted(self.get_complete_labels().items()):
-            by_label[label].append(identity)
-        size = SAMPLE_SIZE // max(len(by_label), 2) or 1
-        drawn = sorted(identity for group in by_label.values() for identity in group[:size])
-        records = self.get_records(drawn)
-        return [records[identity] for identity in drawn]
+    def _update_legacy_flag(self, db: sqlite3.Connection, delta: Delta) -> bool:
+        is_any_added = any(record and record.is_legacy for record in delta.records.values())
+        if not is_any_added and not self.get_state("has_legacy_records"):
+            return False
+        remaining = db.execute("SELECT 1 FROM records WHERE is_legacy LIMIT 1").fetchall()
+        self.set_state("has_legacy_records", bool(remaining))
+        return bool(remaining)
 
     def _refit_if_stale(self, workers: Workers = None) -> None:
-        messages = self.messages
+        if not self.recipe.is_weighted or len(messages := self.messages) < 2:
+            return
         has_drifted = self.get_state("unfitted", 0) > REFIT_FRACTION * messages.total()
-        if len(messages) > 1 and (has_drifted or not self.get_state("weights")):
-            ensemble = self._update_ensemble(self.get_classifiers())
-            self.set_state("weights", fit_weights(ensemble, self.draw_sample, workers))
+        if has_drifted or self.get_state("fit_version") != FIT_VERSION:
+            scorer = self.get_scorer()
+            assert isinstance(scorer, WeightedScorer)
+            # Identities are hashes, so this order is random, and no order of learning changes it.
+            records = [each for _, each in sorted(self.get_records().items()) if each.get_size()]
+            trust = {voter.name: voter.trust for voter in self.recipe.voters}
+            min_count = self.get_state("is_pruned") or 1
+            scorer.set_weights(fit_weights(scorer, trust, records, min_count, workers))
+            self.set_state("weights", scorer.weights)
+            self.set_state("fit_version", FIT_VERSION)
             self.set_state("unfitted", 0)
-
-
-class MemoryTrainingSet(TrainingSet):
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe)
-        self._records: dict[bytes, Record] = {}
-        self._classifiers = {voter.name: NaiveBayes(recipe.m) for voter in recipe.voters}
-        self._states: dict[str, Any] = {}
-
-    def get_records(self, identities: Iterable[bytes] | None = None) -> dict[bytes, Record]:
-        with self.lock:
-            if identities is None:
-                return self._records.copy()
-            return {key: self._records[key] for key in identities if key in self._records}
-
-    def get_identities(self) -> Collection[bytes]:
-        return self._records.keys()
-
-    def get_complete_labels(self) -> dict[bytes, str]:
-        return {key: r.label for key, r in self._records.items() if r.packed_tokens is not None}
-
-    def get_classifiers(self, scope: Scope = None) -> Classifiers:
-        return self._classifiers
-
-    def find_frequent_tokens(self, voter: str, min_count: int) -> set[str]:
-        counters = self._classifiers[voter].counts.values()
-        return {token for of in counters for token, count in of.items() if count >= min_count}
-
-    def count_distinct_tokens(self) -> Counter[str]:
-        voters = self._classifiers.values()
-        return Counter({key: sum(len(v.counts[key]) for v in voters) for key in self.messages})
-
-    def get_states(self) -> dict[str, Any]:
-        return self._states
-
-    def set_state(self, key: str, value: Any) -> None:
-        self._states[key] = value
-
-    def _write_delta(self, delta: Delta) -> None:
-        delta.apply_counts(self._classifiers)
-        for identity, record in delta.records.items():
-            if record is None:
-                self._records.pop(identity, None)
-            else:
-                self._records[identity] = record

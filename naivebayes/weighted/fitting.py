@@ -1,24 +1,40 @@
-"""Fit the vote's weights on leave-one-out scores, which show how each voter does on new mail."""
+"""Fit the vote's weights on held-out scores, which show how each voter does on new mail.
+
+Each sampled message is scored without itself. That score still benefits from the sender's other
+messages, and alone it would teach the vote that anything unfamiliar is spam. So the message is also
+scored without its whole source, as if it were the first from that mailing list or domain.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from math import log
-from typing import Final
+from typing import Final, NamedTuple, Protocol
 
 from naivebayes.parallel import Workers, map_parallel
-from naivebayes.storage.records import Record, unpack_tokens
-from naivebayes.voting import BIAS, LENGTH, Inputs, Weights
+from naivebayes.voting import SCORE, SPAM, TermKey, Tokens
 from naivebayes.weighted import logistic
-from naivebayes.weighted.padding import PADDED
-from naivebayes.weighted.scorer import Ensemble, VoterResult, join_inputs, select_padded_inputs
+from naivebayes.weighted.odds import HoldOutScorer, LogOdds
+from naivebayes.weighted.scorer import WeightedScorer
+from naivebayes.weighted.terms import (
+    BIAS,
+    LENGTH,
+    MAIN_VOTE,
+    PADDED_VOTE,
+    PRIOR,
+    Inputs,
+    Weights,
+    name_weights,
+)
+
+# The weights are fitted on at most this many messages, divided equally among the labels.
+SAMPLE_SIZE: Final = 5000
+
+# Bounds the time and memory of a fit with many labels: sampled messages times labels.
+MAX_SCORE_COUNT: Final = 100_000
 
 # One sampled message in this many is also fitted on without its header. Otherwise the weights
 # could come to depend on the header, and be biased for a message that has none.
 TEXT_ONLY_INTERVAL: Final = 4
-
-# Bounds the time and memory of a fit with many labels: sampled messages times labels.
-MAX_SCORE_COUNT: Final = 100_000
 
 # How strongly each kind of weight is held to its initial value.
 BIAS_L2_PENALTY: Final = 0.3
@@ -34,58 +50,121 @@ MIN_TRUST_FRACTION: Final = 0.1
 type Example = tuple[Inputs, str]  # with its true label
 
 
-def fit_weights(
-    ensemble: Ensemble,
-    draw_sample: Callable[[], Sequence[Record]],
-    workers: Workers,
-) -> Weights:
-    recipe = ensemble.recipe
-    trust = {voter.name: voter.trust for voter in recipe.voters}
-    weights = recipe.rule.get_initial_weights(trust)
-    if not recipe.rule.fits_weights:
-        return weights
+class Record(Protocol):
+    """What this module reads of a training message."""
 
-    ensemble.build_indexes()
-    sample = list(_limit_sample(draw_sample(), len(ensemble.messages)))
-    sampled = Counter(record.label for record in sample)
-    label_counts = {label: sampled[label] or 1 for label in sorted(ensemble.messages)}
-    first, *others = recipe.voters
-    text_voters = [first, *(voter for voter in others if voter.supporting)]
+    @property
+    def label(self) -> str: ...
+    def get_size(self) -> int: ...
+    def get_tokens(self, voter_index: int | None = None) -> Tokens: ...
+
+
+class _Group(NamedTuple):
+    """The messages of one source, or one message whose source is unknown."""
+
+    sampled: list[tuple[Record, bool]]  # with whether it gets a text-only copy
+    unsampled: list[Record]
+    is_source: bool
+
+
+def fit_weights(
+    scorer: WeightedScorer,
+    trust: Mapping[str, float],
+    records: Sequence[Record],
+    min_count: int,
+    workers: Workers,
+) -> dict[str, float]:
+    """`records` are in random order. `min_count` is the one to which they have been pruned."""
+    scorer.build_indexes()
+    groups = _group_by_source(scorer, records)
+    sampled = Counter(record.label for group in groups for record, _ in group.sampled)
+    label_counts = {label: sampled[label] or 1 for label in scorer.labels}
+
+    examples: dict[str, list[Example]] = {MAIN_VOTE: [], PADDED_VOTE: []}
     # An executor would have to be sent the whole model, which takes longer than the scoring.
     process_count = workers if isinstance(workers, int) else 1
-    scored = map_parallel(partial(_score_record, ensemble), sample, _get_size, process_count)
+    score_group = _GroupScorer(scorer, min_count)
+    for results in map_parallel(score_group, groups, _get_size, process_count):
+        for label, *inputs_by_vote in results:
+            for vote_examples, inputs in zip(examples.values(), inputs_by_vote, strict=True):
+                if inputs:
+                    vote_examples.append((inputs, label))
 
-    examples: list[Example] = []
-    padded_examples: list[Example] = []
-    for index, (record, results) in enumerate(zip(sample, scored, strict=True)):
-        has_text_copy = index % TEXT_ONLY_INTERVAL == 0
-        for voters in [recipe.voters, text_voters] if has_text_copy else [recipe.voters]:
-            if inputs := join_inputs(results, voters):
-                examples.append((inputs, record.label))
-            if inputs := select_padded_inputs(results, voters):
-                padded_examples.append((inputs, record.label))
-
-    weights |= {f"{name} {LENGTH}": 0.0 for name in trust}
-    weights |= _fit_vote(examples, label_counts, trust)
-    padded_weights = _fit_vote(padded_examples, label_counts, trust)
-    return weights | {f"{PADDED} {name}": weight for name, weight in padded_weights.items()}
+    initial: Weights = {(name, SCORE): weight for name, weight in trust.items()}
+    fitted = {vote: _fit_vote(examples[vote], label_counts, initial) for vote in examples}
+    unfitted = initial | {(name, LENGTH): 0.0 for name in trust} | {("", PRIOR): 1.0}
+    fitted[MAIN_VOTE] = unfitted | fitted[MAIN_VOTE]
+    names = name_weights(trust, scorer.labels)
+    return {name: fitted[vote][key] for name, (vote, key) in names.items() if key in fitted[vote]}
 
 
-def _limit_sample(sample: Sequence[Record], label_count: int) -> Iterator[Record]:
+def _group_by_source(scorer: WeightedScorer, records: Sequence[Record]) -> list[_Group]:
+    """Draw the sample, and return the groups that have a message in it."""
+    voters, label_count = list(scorer.classifiers), len(scorer.labels)
+    has_senders = "sender" in voters and scorer.classifiers["sender"].totals.total() > 0
+    limit = min(SAMPLE_SIZE // label_count or 1, MAX_SCORE_COUNT / label_count**2)
     taken: Counter[str] = Counter()
-    for record in sample:
-        if taken[record.label] * label_count**2 < MAX_SCORE_COUNT:
+    groups: dict[str | int, _Group] = {}
+    for index, record in enumerate(records):
+        source = ""
+        if has_senders and SPAM in scorer.labels:
+            source = find_source(*record.get_tokens(voters.index("sender")))
+        group = groups.setdefault(source or index, _Group([], [], bool(source)))
+        if taken[record.label] < limit:
+            group.sampled.append((record, taken.total() % TEXT_ONLY_INTERVAL == 0))
             taken[record.label] += 1
-            yield record
+        else:
+            group.unsampled.append(record)
+    return [group for group in groups.values() if group.sampled]
 
 
-def _score_record(ensemble: Ensemble, record: Record) -> dict[str, VoterResult]:
-    assert record.packed_tokens is not None
-    return ensemble.score_voters(unpack_tokens(record.packed_tokens), held_out=record.label)
+def find_source(sender_tokens: Sequence[str]) -> str:
+    """From the tokens of `features.sender`: the mailing list, the sender's domain, or ""."""
+    if list_ids := [token for token in sender_tokens if token.startswith("list-id:")]:
+        return list_ids[-1]  # the words of the list's description come first
+    _, at_sign, domain = "".join(sender_tokens[:1]).rpartition("@")
+    return ".".join(domain.split(".")[-2:]) if at_sign else ""
 
 
-def _get_size(record: Record) -> int:
-    return len(record.packed_tokens or b"")
+def _get_size(group: _Group) -> int:
+    return sum(record.get_size() for record, _ in group.sampled)
+
+
+class _GroupScorer:
+    def __init__(self, scorer: WeightedScorer, min_count: int) -> None:
+        self.scorer, self.min_count = scorer, min_count
+        self.voters = {k: HoldOutScorer(v, min_count) for k, v in scorer.odds_scorers.items()}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _GroupScorer, (self.scorer, self.min_count)  # without the caches
+
+    def __call__(self, group: _Group) -> list[tuple[str, Inputs, Inputs]]:
+        """For each example, its label and the inputs of both votes."""
+        records = [*(record for record, _ in group.sampled), *group.unsampled]
+        labels, sample_size = [record.label for record in records], len(group.sampled)
+        columns = zip(*(record.get_tokens() for record in records), strict=True)
+        without_message: list[dict[str, LogOdds]] = [{} for _ in group.sampled]
+        without_source: list[dict[str, LogOdds]] = [{} for _ in group.sampled]
+        for (name, voter), column in zip(self.voters.items(), columns, strict=True):
+            for odds, tokens, label in zip(without_message, column, labels, strict=False):
+                if tokens:
+                    odds[name] = voter.score_message(tokens, label)
+            if len(records) > 1:
+                scored = voter.score_group(zip(column, labels, strict=True), column[:sample_size])
+                for odds, voter_odds in zip(without_source, scored, strict=True):
+                    odds[name] = voter_odds
+
+        passes = [without_message]
+        if group.is_source:
+            passes.append(without_source if len(records) > 1 else without_message)
+        text_voters, examples = {self.scorer.body, *self.scorer.supporting}, []
+        for scored_sample in passes:
+            for (record, has_text_copy), odds in zip(group.sampled, scored_sample, strict=True):
+                examples.append((record.label, *self.scorer.compute_inputs(odds)))
+                if has_text_copy:
+                    text_odds = {name: odds[name] for name in odds if name in text_voters}
+                    examples.append((record.label, *self.scorer.compute_inputs(text_odds)))
+        return examples
 
 
 def _fit_vote(examples: list[Example], label_counts: Mapping[str, int], trust: Weights) -> Weights:
@@ -93,33 +172,33 @@ def _fit_vote(examples: list[Example], label_counts: Mapping[str, int], trust: W
     if not examples:
         return {}
     labels = list(label_counts)
-    occurrences = {label: Counter[str]() for label in labels}  # label -> input's name -> count
+    occurrences = {label: Counter[TermKey]() for label in labels}
     for inputs, label in examples:
         occurrences[label].update(inputs.keys())
-    names = sorted(set().union(*occurrences.values()))
+    keys = sorted(set().union(*occurrences.values()))
 
-    def get_l2_penalty(name: str) -> float:
-        if name in trust:
+    def get_l2_penalty(key: TermKey) -> float:
+        if key in trust:
             return VOTER_L2_PENALTY * (1 + FEW_MESSAGES / min(label_counts.values()))
         # If one label's source lacks a part, such as the header, that part's length would learn
         # to tell the sources apart. So the penalty grows with the imbalance.
-        rates = [(occurrences[label][name] + 1) / (label_counts[label] + 1) for label in labels]
+        rates = [(occurrences[label][key] + 1) / (label_counts[label] + 1) for label in labels]
         return INPUT_L2_PENALTY * max(rates) / min(rates)
 
     absent, indexes = dict.fromkeys(labels, 0.0), {label: i for i, label in enumerate(labels)}
 
     def make_example(inputs: Inputs, label: str) -> logistic.Example:
-        columns = [map(inputs.get(name, absent).__getitem__, labels) for name in names]
+        columns = [map(inputs.get(key, absent).__getitem__, labels) for key in keys]
         return logistic.Example(list(zip(*columns, strict=True)), indexes[label])
 
     weights, biases = logistic.fit_softmax(
         (make_example(*example) for example in examples),
         offsets=[log(count) for count in label_counts.values()],  # the sample's own prior
-        initial_weights=[trust.get(name, 0.0) for name in names],
-        l2_penalties=[get_l2_penalty(name) for name in names],
+        initial_weights=[trust.get(key, 0.0) for key in keys],
+        l2_penalties=[get_l2_penalty(key) for key in keys],
         bias_l2_penalty=BIAS_L2_PENALTY,
     )
-    fitted = dict(zip(names, weights, strict=True))
-    for name in fitted.keys() & trust.keys():
-        fitted[name] = max(fitted[name], MIN_TRUST_FRACTION * trust[name])
-    return fitted | {f"{BIAS} {label}": bias for label, bias in zip(labels, biases, strict=True)}
+    fitted = dict(zip(keys, weights, strict=True))
+    for key in fitted.keys() & trust.keys():
+        fitted[key] = max(fitted[key], MIN_TRUST_FRACTION * trust[key])
+    return fitted | {(label, BIAS): bias for label, bias in zip(labels, biases, strict=True)}

@@ -30,7 +30,7 @@ class Example(NamedTuple):
     label: int  # the index of the true label
 
 
-class _Error(NamedTuple):
+class Residual(NamedTuple):
     """The probability that an example gives to one wrong label."""
 
     probability: float
@@ -56,26 +56,26 @@ def fit_softmax(
     initial = [*initial_weights, *[0.0] * len(offsets)]
     penalties = [*l2_penalties, *[bias_l2_penalty] * len(offsets)]
 
-    def compute_loss(parameters: Vector) -> tuple[float, list[_Error]]:
+    def compute_loss(parameters: Vector) -> tuple[float, list[Residual]]:
         intercepts = list(map(add, offsets, parameters[weight_count:], strict=True))
         weights = parameters[:weight_count]
-        log_loss, errors = _compute_log_loss(relative_examples, weights, intercepts)
+        log_loss, residuals = _compute_log_loss(relative_examples, weights, intercepts)
         squares = [distance**2 for distance in map(sub, parameters, initial, strict=True)]
-        return log_loss + sumprod(penalties, squares) / 2, errors
+        return log_loss + sumprod(penalties, squares) / 2, residuals
 
     parameters = initial
-    loss, errors = compute_loss(parameters)
+    loss, residuals = compute_loss(parameters)
     while True:
-        gradient, hessian = _compute_derivatives(errors, weight_count, len(offsets))
+        gradient, hessian = _compute_derivatives(residuals, weight_count, len(offsets))
         for i, penalty in enumerate(penalties):
             gradient[i] += penalty * (parameters[i] - initial[i])
             hessian[i][i] += penalty
         step = _solve_cholesky(hessian, gradient)
         while sumprod(step, gradient) > TOLERANCE:
             trial = list(map(sub, parameters, step, strict=True))
-            trial_loss, trial_errors = compute_loss(trial)
+            trial_loss, trial_residuals = compute_loss(trial)
             if trial_loss < loss:
-                parameters, loss, errors = trial, trial_loss, trial_errors
+                parameters, loss, residuals = trial, trial_loss, trial_residuals
                 break
             step = [change / 2 for change in step]  # it overshot
         else:
@@ -84,8 +84,8 @@ def fit_softmax(
 
 def _compute_log_loss(
     examples: Sequence[Example], weights: Vector, intercepts: Vector
-) -> tuple[float, list[_Error]]:
-    log_loss, errors = 0.0, []
+) -> tuple[float, list[Residual]]:
+    log_loss, residuals = 0.0, []
     for rows, label in examples:
         scores = [sumprod(row, weights) + intercepts[i] for i, row in enumerate(rows)]
         highest = max(scores)  # subtracted first, so that exp cannot overflow
@@ -94,12 +94,12 @@ def _compute_log_loss(
         log_loss += log(total) + highest - scores[label]
         for wrong, value in enumerate(exponentials):
             if wrong != label and value > MIN_PROBABILITY * total:
-                errors.append(_Error(value / total, rows[wrong], wrong, label))
-    return log_loss, errors
+                residuals.append(Residual(value / total, rows[wrong], wrong, label))
+    return log_loss, residuals
 
 
 def _compute_derivatives(
-    errors: Sequence[_Error], weight_count: int, label_count: int
+    residuals: Sequence[Residual], weight_count: int, label_count: int
 ) -> tuple[list[float], list[list[float]]]:
     """The log loss's gradient, and the lower triangle of its Hessian: weights first, then biases.
 
@@ -111,12 +111,14 @@ def _compute_derivatives(
     """
     size = weight_count + label_count
     gradient, hessian = [0.0] * size, [[0.0] * (i + 1) for i in range(size)]
-    probabilities = [error.probability for error in errors]
+    probabilities = [residual.probability for residual in residuals]
     variances = [p * (1 - p) for p in probabilities]
 
-    as_wrong: list[list[int]] = [[] for _ in range(label_count)]  # label -> indexes into `errors`
+    as_wrong: list[list[int]] = [
+        [] for _ in range(label_count)
+    ]  # label -> indexes into `residuals`
     as_true: list[list[int]] = [[] for _ in range(label_count)]
-    for index, (probability, _, wrong_label, true_label) in enumerate(errors):
+    for index, (probability, _, wrong_label, true_label) in enumerate(residuals):
         as_wrong[wrong_label].append(index)
         as_true[true_label].append(index)
         i, j = weight_count + wrong_label, weight_count + true_label
@@ -126,7 +128,7 @@ def _compute_derivatives(
         hessian[j][j] += variances[index]
         hessian[max(i, j)][min(i, j)] -= variances[index]
 
-    columns = list(zip(*[error.difference for error in errors], strict=True))
+    columns = list(zip(*[residual.difference for residual in residuals], strict=True))
     for i, column in enumerate(columns):
         gradient[i] = sumprod(column, probabilities)
         scaled = list(map(mul, column, variances, strict=True))

@@ -1,25 +1,25 @@
-"""Log odds, one label against the rest, computed quickly. For each known token,
+"""Log odds, one label against the rest. For each known token,
 
     log odds = log(P(token | label) / P(token | any other label))
              = log((count + m) / (other count + m))  +  log((other total + m|V|) / (total + m|V|))
              =           token's ratio               +                normalizer
 
-The normalizer is the same for every token, and tokens with equal counts share a cached ratio. A
-training message is scored as if it were new (leave-one-out) by subtracting its own count of one for
-each token: pass its label as `held_out`.
+The normalizer is the same for every token, and tokens with equal counts share a cached ratio.
+Looking tokens up in large dicts is most of the work, so an inverted index does it once for all
+labels. A training message is scored as if it were new by subtracting the counts that are held out.
 """
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from math import inf, log
 from sys import byteorder
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
-from naivebayes.weighted.postings import Cache, InvertedIndex, Postings
-
-if TYPE_CHECKING:
-    from naivebayes.bayes import NaiveBayes
+type Counts = Mapping[str, Mapping[str, int]]  # label -> token -> count
 
 # With many labels, a token's ratios are packed side by side into one long integer, as 64-bit
 # fixed-point numbers. A single integer addition then adds them for every label.
@@ -27,125 +27,181 @@ FIXED_POINT_ONE: Final = 2**36
 FIELD_BYTES: Final = 8
 MAX_CACHED_BYTES: Final = 2**27  # of packed rows, for each voter
 
-type Logs = Mapping[int, float]  # count -> log(count + m)
+
+class Cache[Key, Value](dict[Key, Value]):
+    """A dict that computes its missing values. A hit is much cheaper than in `functools.cache`."""
+
+    def __init__(self, compute: Callable[[Key], Value], max_size: float = inf) -> None:
+        self.compute, self.max_size = compute, max_size
+
+    def __missing__(self, key: Key) -> Value:
+        if len(self) >= self.max_size:
+            self.clear()
+        self[key] = value = self.compute(key)
+        return value
+
+
+@dataclass(slots=True, eq=False)
+class Postings:
+    """One token's counts above zero. Tokens with equal counts share one instance."""
+
+    counts: dict[str, int]  # by label
+    pooled_count: int
+
+
+_EMPTY: Final = Postings({}, 0)
 
 
 class LogOdds(NamedTuple):
     by_label: dict[str, float]  # summed over the known tokens
-    known_count: int
-    label_count: int  # how many labels have any tokens in the model
-    token_ratios: Sequence[float] = ()  # of the scorer's `target` label, for each known token
-    normalizer: float = 0.0  # of that label
+    normalizers: dict[str, float]  # only for the labels that have any tokens in the model
+    postings: list[Postings]  # of the known tokens, in order
 
 
 class LogOddsScorer:
-    """Scores lists of tokens with `model`, and is valid until `model` changes.
+    """Scores lists of tokens, and is valid until the counts change.
 
-    `target` is a label whose ratios are also returned token by token. `max_normalizer` bounds the
-    absolute value of the normalizer.
+    The textbook formula gets two adjustments. m is multiplied by the number of other labels, since
+    a zero count says less among more labels. And the normalizer is bounded, so that however little
+    text a label has, a token that it lacks never counts in its favour.
     """
 
     def __init__(
-        self, model: NaiveBayes, target: str | None = None, max_normalizer: float = inf
+        self, counts: Counts, totals: Mapping[str, int], m: float, vocabulary_size: int
     ) -> None:
-        self.model, self.max_normalizer = model, max_normalizer
-        self.labels = sorted(model.messages)
-        self.target = target if target in self.labels else None
-        self.index = InvertedIndex([model.counts[label] for label in self.labels])
-        logs = Cache(partial(_compute_log_count, model))
-        # (label index, count held out of that label, count held out of another) -> ratios
-        self._ratios = Cache(partial(_make_ratio_cache, logs))
-        max_size = MAX_CACHED_BYTES / (FIELD_BYTES * (2 + len(self.labels)))
-        pack = partial(_pack_row, len(self.labels), logs)
-        self._rows = [Cache(partial(pack, held_out_count), max_size) for held_out_count in (0, 1)]
+        self.counts, self.labels = counts, sorted(counts)
+        self.totals = {label: totals[label] for label in self.labels}
+        self.m, self.vocabulary_size = m * max(len(counts) - 1, 1), vocabulary_size
+        self.ratios = {label: Cache(partial(self._compute_ratio, label)) for label in counts}
+        self._rows = Cache(self._pack_row, MAX_CACHED_BYTES / (FIELD_BYTES * (1 + len(counts))))
+        # For each label: (postings so far, count) -> the postings with that count added.
+        self._successors = {label: Cache(partial(_add_count, label)) for label in counts}
+        self._index: dict[str, Postings] | None = None
+        self._lookup_count = 0
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return LogOddsScorer, (self.model, self.target, self.max_normalizer)  # without the caches
+    def compute_log_odds(self, tokens: Sequence[str]) -> LogOdds:
+        return self.score_postings(self.find_postings(tokens), self.totals)
 
-    def compute_log_odds(self, tokens: Sequence[str], held_out: str | None = None) -> LogOdds:
-        totals = {label: self.model.totals[label] for label in self.labels}
-        if held_out is not None:
-            totals[held_out] = max(totals[held_out] - len(tokens), 0)
-        sum_ratios = self._sum_two_labels if len(totals) == 2 else self._sum_many_labels
-        ratio_sums, known_count, target_ratios = sum_ratios(
-            self.index.find_postings(tokens), held_out
-        )
+    def score_postings(self, postings: list[Postings], totals: Mapping[str, int]) -> LogOdds:
+        if len(totals) == 2:  # one label's ratios are the negatives of the other's
+            ratio_sum = sum(map(self.ratios[self.labels[1]].__getitem__, postings))
+            ratio_sums = [-ratio_sum, ratio_sum]
+        else:
+            ratio_sums = _unpack_row(sum(map(self._rows.__getitem__, postings)), len(totals))
+        pooled_total, smoothing = sum(totals.values()), self.m * max(self.vocabulary_size, 1)
+        by_label, normalizers, bound = {}, {}, log(1 + 1 / self.m)
+        for (label, total), ratio_sum in zip(totals.items(), ratio_sums, strict=True):
+            normalizer = log((pooled_total - total + smoothing) / (total + smoothing))
+            normalizer = max(-bound, min(normalizer, bound))
+            by_label[label] = ratio_sum + len(postings) * normalizer
+            if total:
+                normalizers[label] = normalizer
+        return LogOdds(by_label, normalizers, postings)
 
-        pooled_total, smooth_total = sum(totals.values()), self.model.smooth_total
-        by_label, target_normalizer = {}, 0.0
-        for label, total in totals.items():
-            normalizer = log(smooth_total(pooled_total - total) / smooth_total(total))
-            normalizer = max(-self.max_normalizer, min(normalizer, self.max_normalizer))
-            by_label[label] = ratio_sums[label] + known_count * normalizer
-            if label == self.target:
-                target_normalizer = normalizer
-        label_count = sum(map(bool, totals.values()))
-        return LogOdds(by_label, known_count, label_count, target_ratios, target_normalizer)
+    def _compute_ratio(self, label: str, postings: Postings) -> float:
+        count = postings.counts.get(label, 0)
+        return log((count + self.m) / (postings.pooled_count - count + self.m))
 
-    def _sum_two_labels(
-        self, postings: list[Postings], held_out: str | None
-    ) -> tuple[dict[str, float], int, Sequence[float]]:
-        """One label's ratios are the negatives of the other's."""
-        other, label = reversed(self.labels) if self.target == self.labels[0] else self.labels
-        ratios = self._get_ratios(postings, label, held_out)
-        total = sum(ratios)
-        return {label: total, other: -total}, len(ratios), ratios if self.target else ()
+    def _pack_row(self, postings: Postings) -> int:
+        """One token's ratios for every label.
 
-    def _sum_many_labels(
-        self, postings: list[Postings], held_out: str | None
-    ) -> tuple[dict[str, float], int, Sequence[float]]:
-        row_sum = sum(map(self._rows[held_out is not None].__getitem__, postings))
-        known_count, sums = _unpack_row(row_sum, len(self.labels))
-        ratio_sums = dict(zip(self.labels, sums, strict=True))
-        if held_out is not None:  # a row is right only for the labels that are not held out
-            ratio_sums[held_out] = sum(self._get_ratios(postings, held_out, held_out))
-        target_ratios = self._get_ratios(postings, self.target, held_out) if self.target else ()
-        return ratio_sums, known_count, target_ratios
+        Every label without the token has the same ratio, which is the lowest. The fields are the
+        negative of that ratio, and each label's excess over it, so none is below zero.
+        """
+        lowest = self._compute_ratio("", postings)
+        fields = array("Q", bytes(FIELD_BYTES * (1 + len(self.labels))))
+        fields[0] = round(-lowest * FIXED_POINT_ONE)
+        for label in postings.counts:
+            excess = self._compute_ratio(label, postings) - lowest
+            fields[1 + self.labels.index(label)] = round(excess * FIXED_POINT_ONE)
+        return int.from_bytes(fields, byteorder)
 
-    def _get_ratios(
-        self, postings: list[Postings], label: str, held_out: str | None
-    ) -> list[float]:
-        key = self.labels.index(label), int(held_out == label), int(held_out not in (None, label))
-        ratios: list[Any] = list(map(self._ratios[key].__getitem__, postings))
-        return ratios if held_out is None else [ratio for ratio in ratios if ratio is not None]
+    # The inverted index
 
+    def find_postings(self, tokens: Sequence[str]) -> list[Postings]:
+        """The postings of each known token. A few messages do not pay for the whole index."""
+        if self._index is None:
+            self._lookup_count += len(tokens) * len(self.counts)
+        if self._index is not None or self._lookup_count > sum(map(len, self.counts.values())):
+            index = self.build_index()
+        else:
+            index = self.invert_counts(
+                {
+                    label: {token: counts[token] for token in tokens if token in counts}
+                    for label, counts in self.counts.items()
+                }
+            )
+        return list(filter(None, map(index.get, tokens)))
 
-def _compute_log_count(model: NaiveBayes, count: int) -> float:
-    return log(model.smooth_count(max(count, 0)))
+    def build_index(self) -> dict[str, Postings]:
+        if self._index is None:
+            self._index = self.invert_counts(self.counts)
+            for successors in self._successors.values():
+                successors.clear()
+        return self._index
 
-
-def _make_ratio_cache(logs: Logs, key: tuple[int, int, int]) -> Cache[Postings, float | None]:
-    label_index, held_out_here, held_out_elsewhere = key
-
-    def compute_ratio(postings: Postings) -> float | None:
-        """log((count + m) / (other count + m)), or None if only the held-out message has it."""
-        count = postings.get_count(label_index)
-        other_count = postings.pooled_count - count - held_out_elsewhere
-        count -= held_out_here
-        return logs[count] - logs[other_count] if count > 0 or other_count > 0 else None
-
-    return Cache(compute_ratio)
+    def invert_counts(self, counts_by_label: Counts) -> dict[str, Postings]:
+        index: dict[str, Postings] = {}
+        for label, counts in counts_by_label.items():
+            steps = zip(map(index.get, counts, repeat(_EMPTY)), counts.values(), strict=True)
+            index.update(zip(counts, map(self._successors[label].__getitem__, steps), strict=True))
+        return index
 
 
-def _pack_row(label_count: int, logs: Logs, held_out_count: int, postings: Postings) -> int:
-    """One token's ratios for every label.
+class HoldOutScorer:
+    """Scores training messages, whose tokens are distinct, as a model without them would.
 
-    Every label without the token has the same ratio, which is the lowest. The fields are a count
-    of one, the negative of that ratio, and each label's excess over it, so none is below zero.
+    A token that is left with less than `min_count` is unknown, as it would be after pruning.
     """
-    pooled_count = postings.pooled_count - held_out_count
-    if pooled_count <= 0:
-        return 0
-    lowest = logs[0] - logs[pooled_count]
-    fields = array("Q", bytes(FIELD_BYTES * (2 + label_count)))
-    fields[0], fields[1] = 1, round(-lowest * FIXED_POINT_ONE)
-    for label_index, count in zip(postings.label_indexes, postings.counts, strict=True):
-        ratio = logs[count] - logs[pooled_count - count]
-        fields[2 + label_index] = round((ratio - lowest) * FIXED_POINT_ONE)
-    return int.from_bytes(fields, byteorder)
+
+    def __init__(self, scorer: LogOddsScorer, min_count: int = 1) -> None:
+        self.scorer, self.min_count = scorer, min_count
+        self._remainders = Cache(self._subtract_postings)
+        self._without_one = {
+            label: Cache(partial(self._subtract_one, label)) for label in scorer.labels
+        }
+
+    def score_message(self, tokens: Sequence[str], label: str) -> LogOdds:
+        """Leave one message out."""
+        postings = map(self._without_one[label].__getitem__, self.scorer.find_postings(tokens))
+        totals = self.scorer.totals | {label: self.scorer.totals[label] - len(tokens)}
+        return self.scorer.score_postings(list(filter(None, postings)), totals)
+
+    def score_group(
+        self, group: Iterable[tuple[Sequence[str], str]], queries: Iterable[Sequence[str]]
+    ) -> list[LogOdds]:
+        """Leave every (tokens, label) of `group` out, and score `queries`, which are among them."""
+        counts, totals = {label: Counter[str]() for label in self.scorer.labels}, self.scorer.totals
+        for tokens, label in group:
+            counts[label].update(tokens)
+            totals = totals | {label: totals[label] - len(tokens)}
+        held_out = self.scorer.invert_counts(counts)
+        pairs = zip(
+            map(self.scorer.build_index().__getitem__, held_out), held_out.values(), strict=True
+        )
+        index = dict(zip(held_out, map(self._remainders.__getitem__, pairs), strict=True))
+        return [
+            self.scorer.score_postings(list(filter(None, map(index.get, tokens))), totals)
+            for tokens in queries
+        ]
+
+    def _subtract_one(self, label: str, postings: Postings) -> Postings | None:
+        return self._subtract_postings((postings, Postings({label: 1}, 1)))
+
+    def _subtract_postings(self, pair: tuple[Postings, Postings]) -> Postings | None:
+        postings, held_out = pair
+        pooled_count, counts = postings.pooled_count - held_out.pooled_count, postings.counts.copy()
+        for label, count in held_out.counts.items():
+            counts[label] -= count
+        return Postings(counts, pooled_count) if pooled_count >= self.min_count else None
 
 
-def _unpack_row(row_sum: int, label_count: int) -> tuple[int, list[float]]:
-    """A sum of packed rows -> how many rows there were, and each label's sum of ratios."""
-    fields = array("Q", row_sum.to_bytes(FIELD_BYTES * (2 + label_count), byteorder))
-    return fields[0], [(excess - fields[1]) / FIXED_POINT_ONE for excess in fields[2:]]
+def _add_count(label: str, step: tuple[Postings, int]) -> Postings:
+    postings, count = step
+    return Postings(postings.counts | {label: count}, postings.pooled_count + count)
+
+
+def _unpack_row(row_sum: int, label_count: int) -> list[float]:
+    """A sum of packed rows -> each label's sum of ratios."""
+    fields = array("Q", row_sum.to_bytes(FIELD_BYTES * (1 + label_count), byteorder))
+    return [(excess - fields[0]) / FIXED_POINT_ONE for excess in fields[1:]]

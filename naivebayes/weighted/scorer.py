@@ -1,185 +1,160 @@
-"""The voters' classifiers and their weights: tokens -> a verdict."""
+"""Tokens -> the terms of the weighted vote, and their sum."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from math import log
-from typing import Final, NamedTuple, Self
+from collections.abc import Collection, Iterator
+from itertools import chain
+from math import log, sqrt
+from typing import Any
 
-from naivebayes.recipes import Recipe, Tokens, Voter
-from naivebayes.storage.delta import Classifiers
+from naivebayes.bayes import Scores
 from naivebayes.voting import (
-    BIAS,
+    LITTLE_EVIDENCE,
+    SCORE,
     SPAM,
-    SURE_ODDS,
-    Inputs,
-    Scores,
-    Verdict,
-    Weights,
+    Classifiers,
+    Term,
+    TermKey,
+    Tokens,
+    Vote,
+    choose_label,
     compute_margin,
-    compute_scores,
-    get_best_label,
-    make_scorer,
-    make_verdict,
-    validate_cost,
-    validate_spam_label,
-    validate_trained,
+    has_enough_evidence,
+    sum_terms,
 )
-from naivebayes.weighted.odds import LogOddsScorer
-from naivebayes.weighted.padding import (
+from naivebayes.weighted import certainty, padding
+from naivebayes.weighted.odds import LogOdds, LogOddsScorer
+from naivebayes.weighted.terms import (
+    BIAS,
+    LENGTH,
+    MAIN_VOTE,
+    PADDED_VOTE,
     PADDING,
     PASSAGE,
-    compute_padded_scores,
-    compute_padding_input,
-    compute_passage_input,
+    PRIOR,
+    Inputs,
+    Weights,
+    name_weights,
 )
 
-# A verdict is unsure with fewer known tokens than this, unless training messages are that short.
-MIN_KNOWN_TOKENS: Final = 5
 
-# The weights were hardly fitted on messages with less than this fraction of the mean length. Such
-# a verdict is sure only if enough of it is known, and the voters are sure without bias or lengths.
-SHORT_MESSAGE_FRACTION: Final = 1 / 5
+class WeightedScorer:
+    """The first voter is taken for the body. A `supporting` voter never votes alone."""
 
-# The fraction of a short message that may be unknown grows with its length, between these bounds.
-MIN_UNKNOWN_LIMIT: Final = 1 / 4
-MAX_UNKNOWN_LIMIT: Final = 2 / 3
-
-
-class VoterResult(NamedTuple):
-    inputs: Inputs
-    known_count: int
-    passage: Scores | None  # only from the first voter, and only if there is a spam label
-
-
-class Vote(NamedTuple):
-    """Everything that a verdict and its explanation are made from."""
-
-    inputs: Inputs
-    scores: Scores
-    has_enough_evidence: bool
-
-
-@dataclass(frozen=True)
-class Ensemble:
-    """A read-only scorer. The training set makes a new one after each change."""
-
-    recipe: Recipe
-    classifiers: Classifiers
-    weights: Weights
-    scorers: dict[str, LogOddsScorer]  # by voter; they cache what they derive from the counts
-
-    @classmethod
-    def from_counts(cls, recipe: Recipe, classifiers: Classifiers, weights: Weights) -> Self:
-        first = recipe.voters[0].name
-        target = SPAM if recipe.rule.fits_weights else None
-        scorers = {
-            name: make_scorer(classifier, target if name == first else None)
-            for name, classifier in classifiers.items()
+    def __init__(
+        self, classifiers: Classifiers, supporting: Collection[str], weights: dict[str, float]
+    ) -> None:
+        self.classifiers, self.supporting = classifiers, supporting
+        self.body = next(iter(classifiers))
+        self.messages = classifiers[self.body].messages
+        self.labels = sorted(self.messages)
+        self.odds_scorers = {
+            name: LogOddsScorer(each.counts, each.totals, each.m, each.vocabulary_size)
+            for name, each in classifiers.items()
         }
-        return cls(recipe, classifiers, weights, scorers)
+        self._spam_check = certainty.SpamCheck(self.messages)
+        self.set_weights(weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WeightedScorer, (self.classifiers, self.supporting, self.weights)  # without caches
+
+    def set_weights(self, weights: dict[str, float]) -> None:
+        self.weights = weights
+        self._weights: dict[str, Weights] = {MAIN_VOTE: {}, PADDED_VOTE: {}}
+        for name, (vote, key) in name_weights(self.classifiers, self.labels).items():
+            self._weights[vote][key] = weights.get(name, 0.0)
+        total = self.messages.total()
+        prior = Term({label: log(self.messages[label] / total) for label in self.labels}, 1.0)
+        self._base_terms = {
+            vote: {("", PRIOR): prior, ("", BIAS): Term({k: of[k, BIAS] for k in self.labels}, 1.0)}
+            for vote, of in self._weights.items()
+        }
 
     def build_indexes(self) -> None:
         """Prepare to score many messages. Workers that are forked afterwards share the result."""
-        for scorer in self.scorers.values():
-            scorer.index.build_index()
+        for scorer in self.odds_scorers.values():
+            scorer.build_index()
 
-    @property
-    def messages(self) -> Counter[str]:
-        """How many messages each label has."""
-        return self.classifiers[self.recipe.voters[0].name].messages
+    def compute_vote(self, tokens: Tokens, cost: float = 1.0) -> Vote:
+        odds = {
+            name: scorer.compute_log_odds(voter_tokens)
+            for (name, scorer), voter_tokens in zip(self.odds_scorers.items(), tokens, strict=True)
+            if voter_tokens
+        }
+        inputs, padded_inputs = self.compute_inputs(odds)
+        if not inputs:  # the prior alone, unless it favours spam, which cannot win here
+            prior = self._base_terms[MAIN_VOTE]["", PRIOR]
+            is_spam_first = self.messages[SPAM] == max(self.messages.values())
+            terms = {} if is_spam_first else {("", PRIOR): prior}
+            scores = sum_terms(terms) or dict.fromkeys(self.labels, 0.0)
+            return Vote(terms, scores, {}, cost, LITTLE_EVIDENCE)
 
-    def classify(self, tokens: Tokens, cost: float = 1.0, source: str | None = None) -> Verdict:
-        return self.make_verdict(self.compute_vote(tokens), cost, source)
+        terms = self._apply_weights(inputs, MAIN_VOTE)
+        scores = sum_terms(terms)
+        if padded_inputs:
+            body, known_count = self.classifiers[self.body], len(odds[self.body].postings)
+            gain = (
+                compute_margin(sum_terms(self._apply_weights(padded_inputs, PADDED_VOTE)), SPAM)
+                + padding.compute_log_odds_of_padding(body, known_count)
+                - compute_margin(scores, SPAM)
+            )
+            if gain > 0:
+                terms[self.body, PADDING] = Term(self._score_spam(gain), 1.0)
+                scores[SPAM] += gain
+        votes = {name: choose_label(of) for (name, kind), of in inputs.items() if kind == SCORE}
+        objection = self._find_objection(odds, len(tokens[0]), choose_label(scores, cost))
+        return Vote(terms, scores, votes, cost, objection)
 
-    def compute_vote(self, tokens: Tokens) -> Vote:
-        validate_trained(self.messages)
-        results, labels = self.score_voters(tokens, held_out=None), sorted(self.messages)
-        voter_inputs = join_inputs(results, self.recipe.voters)
-        if not voter_inputs:
-            inputs = self._get_inputs_without_votes()
-            return Vote(inputs, compute_scores(inputs, self.weights, labels), False)
+    def _find_objection(self, odds: dict[str, LogOdds], body_length: int, label: str) -> str:
+        voters = {name: of for name, of in self.classifiers.items() if name not in self.supporting}
+        postings = list(chain.from_iterable(odds[name].postings for name in voters if name in odds))
+        if not has_enough_evidence(voters.values(), len(postings)):
+            return LITTLE_EVIDENCE
+        body = odds[self.body].postings if body_length else []
+        return self._spam_check.find_objection(postings, body, body_length) if label == SPAM else ""
 
-        inputs = self._base_inputs | voter_inputs
-        scores = compute_scores(inputs, self.weights, labels)
-        first = self.recipe.voters[0].name
-        if first in results and results[first].passage:
-            padded_inputs = select_padded_inputs(results, self.recipe.voters)
-            padded_scores = compute_padded_scores(padded_inputs, self.weights, self.messages)
-            classifier, known_count = self.classifiers[first], results[first].known_count
-            if padding := compute_padding_input(scores, padded_scores, classifier, known_count):
-                inputs[f"{first} {PADDING}"] = padding
-                scores = compute_scores(inputs, self.weights, labels)
-        return Vote(inputs, scores, self._has_enough_evidence(tokens, results, scores))
+    def compute_inputs(self, odds: dict[str, LogOdds]) -> tuple[Inputs, Inputs]:
+        """The inputs of the main vote, and of the vote for padded spam. Either may have none."""
+        inputs: Inputs = {}
+        for name, voter_odds in odds.items():
+            # A voter abstains if it knows no token, or has seen tokens under only one label.
+            if voter_odds.postings and len(voter_odds.normalizers) > 1:
+                inputs[name, SCORE], inputs[name, LENGTH] = self._scale_odds(voter_odds)
+        main_voters = [v for v, kind in inputs if kind == SCORE and v not in self.supporting]
+        if self.body not in main_voters or SPAM not in odds[self.body].normalizers:
+            return inputs if main_voters else {}, {}
+        _, normalizers, postings = odds[self.body]
+        ratios = map(self.odds_scorers[self.body].ratios[SPAM].__getitem__, postings)
+        passage = self._score_spam(padding.score_passage(ratios, normalizers[SPAM]))
+        others = {(name, SCORE): inputs[name, SCORE] for name in main_voters[1:]}
+        return inputs, {(self.body, PASSAGE): passage} | others
 
-    def score_voters(self, tokens: Tokens, held_out: str | None) -> dict[str, VoterResult]:
-        """The results of the voters that do not abstain. See `odds` for `held_out`."""
-        results = {}
-        for (name, scorer), voter_tokens in zip(self.scorers.items(), tokens, strict=True):
-            if not voter_tokens:
-                continue
-            odds = scorer.compute_log_odds(voter_tokens, held_out)
-            classifier = self.classifiers[name]
-            if inputs := self.recipe.rule.compute_inputs(name, classifier, voter_tokens, odds):
-                passage = compute_passage_input(odds, scorer.labels) if scorer.target else None
-                results[name] = VoterResult(inputs, odds.known_count, passage)
-        return results
+    def compute_contributions(
+        self, voter: str, tokens: list[str], label: str, rival: str
+    ) -> Iterator[tuple[str, float]]:
+        odds = {token: self.odds_scorers[voter].compute_log_odds([token]) for token in tokens}
+        known = {token: self._scale_odds(each)[0] for token, each in odds.items() if each.postings}
+        weight = self._weights[MAIN_VOTE][voter, SCORE] / sqrt(len(known))
+        return ((token, weight * (each[label] - each[rival])) for token, each in known.items())
 
-    def make_verdict(self, vote: Vote, cost: float, source: str | None = None) -> Verdict:
-        if validate_cost(cost) != 1:
-            validate_spam_label(self.messages)
-        inputs = vote.inputs
-        votes = {name: get_best_label(inputs[name]) for name in self.classifiers if name in inputs}
-        return make_verdict(vote.scores, votes, cost, source, vote.has_enough_evidence)
+    def _scale_odds(self, odds: LogOdds) -> tuple[Scores, Scores]:
+        """Each label's log odds over the square root of the known tokens, and that square root.
 
-    @cached_property
-    def _base_inputs(self) -> Inputs:
-        return self.recipe.rule.compute_base_inputs(self.messages, self.weights)
+        Naive Bayes treats related tokens as independent, so a long message makes it far too sure.
+        The square root corrects that. It is an input too, as the voter's length.
+        """
+        length = sqrt(len(odds.postings))
+        if len(self.labels) == 2:  # binary case: the first label is the reference class
+            first, second = self.labels
+            return {first: 0.0, second: odds.by_label[second] / length}, {
+                first: 0.0,
+                second: length,
+            }
+        # A long message has more tokens that a label with little mail has never seen.
+        lengths = {label: length * log(self.messages[label]) for label in self.labels}
+        return {label: score / length for label, score in odds.by_label.items()}, lengths
 
-    def _get_inputs_without_votes(self) -> Inputs:
-        """The prior alone. If it favours spam, which cannot win here, all labels are equal."""
-        if self.messages[SPAM] == max(self.messages.values()):
-            return {}
-        return {name: scores for name, scores in self._base_inputs.items() if name != BIAS}
+    def _apply_weights(self, inputs: Inputs, vote: str) -> dict[TermKey, Term]:
+        weights = self._weights[vote]
+        return self._base_terms[vote] | {key: Term(of, weights[key]) for key, of in inputs.items()}
 
-    def _has_enough_evidence(
-        self, tokens: Tokens, results: dict[str, VoterResult], scores: Scores
-    ) -> bool:
-        known_count = token_count = training_token_count = 0
-        for voter, voter_tokens in zip(self.recipe.voters, tokens, strict=True):
-            if not voter.supporting:
-                known_count += results[voter.name].known_count if voter.name in results else 0
-                token_count += len(voter_tokens)
-                training_token_count += self.classifiers[voter.name].totals.total()
-        mean_length = training_token_count / self.messages.total()
-        if known_count < min(MIN_KNOWN_TOKENS, mean_length / 2) or not mean_length:
-            return False
-        relative_length = known_count / (SHORT_MESSAGE_FRACTION * mean_length)
-        if relative_length >= 1:
-            return True
-        voter_inputs = {name: result.inputs[name] for name, result in results.items()}
-        margin = compute_margin(
-            compute_scores(voter_inputs, self.weights, scores), get_best_label(scores)
-        )
-        max_unknown_fraction = max(MIN_UNKNOWN_LIMIT, MAX_UNKNOWN_LIMIT * relative_length)
-        return known_count >= (1 - max_unknown_fraction) * token_count and margin >= log(SURE_ODDS)
-
-
-def join_inputs(results: dict[str, VoterResult], voters: Iterable[Voter]) -> Inputs:
-    """The inputs of `voters`, or none if only supporting voters have any."""
-    voting = [voter for voter in voters if voter.name in results]
-    if all(voter.supporting for voter in voting):
-        return {}
-    return {name: of for voter in voting for name, of in results[voter.name].inputs.items()}
-
-
-def select_padded_inputs(results: dict[str, VoterResult], voters: Sequence[Voter]) -> Inputs:
-    """The inputs that padding cannot dilute: the passage, and the voters that read no body."""
-    first, *others = voters
-    if first.name not in results or not (passage := results[first.name].passage):
-        return {}
-    names = [voter.name for voter in others if voter.name in results and not voter.supporting]
-    return {f"{first.name} {PASSAGE}": passage} | {
-        name: results[name].inputs[name] for name in names
-    }
+    def _score_spam(self, score: float) -> Scores:
+        return dict.fromkeys(self.labels, 0.0) | {SPAM: score}

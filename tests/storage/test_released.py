@@ -68,7 +68,8 @@ def test_it_opens_with_every_count_and_survives_saving(released, name, model):
         for token, count in token_counts.items()
     }
     assert counts == read_format_1_counts(released / name)
-    assert predictor.model.count_distinct_tokens() == Counter(label for _, label, _ in counts)
+    distinct = {k: v.distinct_tokens for k, v in predictor.summarize_model().labels.items()}
+    assert distinct == Counter(label for _, label, _ in counts)
     predictor.save(model)
     assert get_counts(Predictor.load(model, predictor.model.recipe)) == get_counts(predictor)
 

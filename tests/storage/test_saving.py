@@ -1,7 +1,7 @@
 import pytest
 from snapshots import get_counts, recount_records
 
-from naivebayes import Message, Predictor
+from naivebayes import Message, NaiveBayesError, Predictor
 
 NOTE = Message(subject="Note", body="a note that nobody else has")
 
@@ -50,11 +50,21 @@ def test_saving_a_pruned_copy_does_not_undo_another_process(cli, trained, sample
 
 @pytest.mark.parametrize("recipe", ["default", "classic"])
 def test_save_replaces_an_unrelated_model(trained, sample, recipe):
-    original = Predictor.load(trained)
     Predictor.from_corpus(sample / "test", recipe=recipe).save(trained)
     assert Predictor.load(trained).model.messages == {"ham": 20, "spam": 20}
-    original.save(trained)
-    assert get_counts(Predictor.load(trained)) == get_counts(original)
+
+
+def test_save_refuses_to_overwrite_a_model_that_replaced_the_loaded_one(cli, trained, sample):
+    predictor = Predictor.load(trained)
+    cli("train", "--replace", sample / "test", "-m", trained)
+    replacement = trained.read_bytes()
+    predictor.learn(NOTE, "ham")
+    with pytest.raises(NaiveBayesError, match="has been replaced"):
+        predictor.save(trained)
+    assert trained.read_bytes() == replacement
+    trained.unlink()
+    predictor.save(trained)
+    assert get_counts(Predictor.load(trained)) == get_counts(predictor)
 
 
 def test_a_tilde_is_the_home_directory(tmp_path, monkeypatch):

@@ -61,14 +61,14 @@ def test_scoring_from_a_few_rows_equals_scoring_from_the_whole_model(trained, sa
 
 def test_an_open_predictor_sees_another_writers_change(cli, trained):
     predictor = Predictor.open(trained)
-    predictor.model.get_ensemble()  # caches every count
+    predictor.model.get_scorer()  # caches every count
     cli("train", "--ham", "-", stdin=b"Subject: hi\n\nzebra")
     assert predictor.get_token_statistics("zebra")["body"].counts == {"ham": 1, "spam": 0}
 
 
 def test_a_failed_transaction_leaves_neither_rows_nor_cached_counts(trained):
     predictor, before = Predictor.open(trained), take_snapshot(Predictor.load(trained))
-    predictor.model.get_ensemble()
+    predictor.model.get_scorer()
     with pytest.raises(KeyboardInterrupt), predictor.model.transaction():
         predictor.learn(MESSAGES[0], "ham")
         raise KeyboardInterrupt
@@ -251,7 +251,7 @@ def test_only_corruption_is_reported_as_damage(trained, monkeypatch, error):
     def fail(*args, **kwargs):
         raise error
 
-    monkeypatch.setattr(sqlite3, "connect", fail)
+    monkeypatch.setattr("naivebayes.storage.files.connect_database", fail)
     with pytest.raises((TypeError, NaiveBayesError), match=str(error)) as caught:
         Predictor.load(trained)
     assert not {"damaged", "delete"} & set(str(caught.value).split())

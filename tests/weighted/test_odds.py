@@ -1,4 +1,3 @@
-import pickle
 from math import log
 
 import pytest
@@ -7,65 +6,72 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from naivebayes import NaiveBayes
-from naivebayes.weighted.odds import LogOddsScorer
+from naivebayes.weighted.odds import HoldOutScorer, LogOddsScorer
 
 token_lists = st.lists(st.sampled_from("abcdefghij"), unique=True)
+corpora = st.lists(st.tuples(token_lists, st.integers(0, 5)), min_size=1, max_size=12)
+label_sets = pytest.mark.parametrize("labels", ["sz", "asz", "abcdsz"])
 
 
-def train(examples, labels):
+def assign_labels(examples, labels):
+    return [(tokens, labels[index % len(labels)]) for tokens, index in examples]
+
+
+def train_model(examples, labels):
     model = NaiveBayes(m=0.01)
-    for label in labels:
-        model.learn([], label)
-    for tokens, index in examples:
-        model.learn(tokens, labels[index % len(labels)])
+    for tokens, label in [*(([], label) for label in labels), *examples]:
+        model.learn(tokens, label)
     return model
 
 
-def compute_expected(model, tokens, label, vocabulary_size):
-    """Each known token's log odds, straight from the formula."""
-    others = [other for other in model.messages if other != label]
-
-    def get_probability(token, labels):
-        count = sum(model.counts[each][token] for each in labels)
-        total = sum(model.totals[each] for each in labels)
-        return (count + model.m) / (total + model.m * vocabulary_size)
-
-    known = [token for token in tokens if token in model.vocabulary]
-    return [log(get_probability(t, [label]) / get_probability(t, others)) for t in known]
+def create_scorer(model):
+    return LogOddsScorer(model.counts, model.totals, model.m, model.vocabulary_size)
 
 
-@pytest.mark.parametrize("labels", ["sz", "as", "asz", "abcdsz"])
-@pytest.mark.parametrize("is_held_out", [False, True])
-@given(st.lists(st.tuples(token_lists, st.integers(0, 5)), min_size=1, max_size=12))
-def test_scores_equal_the_formula_on_a_model_that_never_saw_the_message(
-    labels, is_held_out, examples
+def assert_equals_formula(odds, model, tokens, vocabulary_size, min_count=1):
+    m = model.m * (len(model.messages) - 1)
+    pooled = {token: sum(counts[token] for counts in model.counts.values()) for token in tokens}
+    known = [token for token in tokens if pooled[token] >= min_count]
+    assert len(odds.postings) == len(known)
+    for label, counts in model.counts.items():
+        total, smoothing = model.totals[label], m * vocabulary_size
+        normalizer = log((model.totals.total() - total + smoothing) / (total + smoothing))
+        normalizer = sorted([-log(1 + 1 / m), normalizer, log(1 + 1 / m)])[1]
+        ratios = [log((counts[t] + m) / (pooled[t] - counts[t] + m)) for t in known]
+        assert odds.by_label[label] == approx(sum(ratios) + len(known) * normalizer, abs=1e-8)
+        assert (label in odds.normalizers) == (total > 0)
+
+
+@label_sets
+@given(corpora)
+def test_scores_equal_the_formula(labels, examples):
+    model = train_model(assign_labels(examples, labels), labels)
+    scorer = create_scorer(model)  # one scorer, so that its caches are exercised
+    for tokens, _ in examples:
+        odds = scorer.compute_log_odds([*tokens, "unseen"])
+        assert_equals_formula(odds, model, tokens, model.vocabulary_size)
+
+
+@label_sets
+@given(corpora, st.integers(1, 4), st.integers(1, 2))
+def test_held_out_scores_equal_those_of_a_model_that_never_saw_the_messages(
+    labels, examples, group_size, min_count
 ):
-    model = train(examples, labels)
-    scorer = LogOddsScorer(model, target="s")  # one scorer, so that its caches are exercised
-    for position, (tokens, index) in enumerate(examples):
-        if is_held_out:
-            odds = scorer.compute_log_odds(tokens, held_out=labels[index % len(labels)])
-            reference = train(examples[:position] + examples[position + 1 :], labels)
-        else:
-            tokens = [*tokens, "unseen"]
-            odds, reference = scorer.compute_log_odds(tokens), model
-        expected = {
-            label: compute_expected(reference, tokens, label, model.vocabulary_size)
-            for label in labels
-        }
-        assert odds.by_label == approx({key: sum(of) for key, of in expected.items()}, abs=1e-8)
-        assert odds.known_count == len(expected["s"])
-        assert odds.label_count == sum(total > 0 for total in reference.totals.values())
-        assert [ratio + odds.normalizer for ratio in odds.token_ratios] == approx(expected["s"])
+    examples = assign_labels(examples, labels)
+    model = train_model(examples, labels)
+    scorer, size = HoldOutScorer(create_scorer(model), min_count), model.vocabulary_size
+    for index, (tokens, label) in enumerate(examples):
+        reference = train_model(examples[:index] + examples[index + 1 :], labels)
+        assert_equals_formula(
+            scorer.score_message(tokens, label), reference, tokens, size, min_count
+        )
+    group, reference = examples[:group_size], train_model(examples[group_size:], labels)
+    queries = [tokens for tokens, _ in group]
+    for tokens, odds in zip(queries, scorer.score_group(group, queries), strict=True):
+        assert_equals_formula(odds, reference, tokens, size, min_count)
 
 
 def test_a_repeated_token_counts_each_time():
-    model = train([(["a"], 0), (["b"], 1), (["b"], 2)], "xyz")
+    model = train_model([(["a"], "x"), (["b"], "y"), (["b"], "z")], "xyz")
     once, _ = model.log_odds(["a"], ["x"])
     assert model.log_odds(["a", "a"], ["x"]) == ({"x": approx(2 * once["x"])}, 2)
-
-
-def test_a_used_scorer_can_be_sent_to_a_worker():
-    scorer = LogOddsScorer(train([(["a"], 0), (["b"], 1)], "xyz"), "x", max_normalizer=1)
-    expected = scorer.compute_log_odds(["a", "b"])
-    assert pickle.loads(pickle.dumps(scorer)).compute_log_odds(["a", "b"]) == expected

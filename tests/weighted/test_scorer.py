@@ -1,4 +1,3 @@
-from dataclasses import replace
 from math import exp
 from random import Random
 
@@ -6,7 +5,7 @@ import pytest
 from pytest import approx
 
 from naivebayes import Message, Predictor, Recipe, Voter
-from naivebayes.explanation import INPUT_DESCRIPTIONS, describe_input
+from naivebayes.weighted.terms import DESCRIPTIONS, describe_weights
 
 
 def generate_text(random, label, word_count):
@@ -54,7 +53,7 @@ def test_padded_spam_is_caught_by_the_padding_term(predictor, layout):
         probabilities["spam"] / probabilities[explanation.rival]
     )
     for kind in "prior", "bias", "length", "padding":
-        assert f"{kind}: {INPUT_DESCRIPTIONS[kind]}" in str(explanation)
+        assert f"{kind}: {DESCRIPTIONS[kind]}" in str(explanation)
 
 
 def test_long_ham_is_not_taken_for_padded_spam(predictor):
@@ -70,14 +69,16 @@ def test_a_confident_score_from_few_known_tokens_is_unsure(predictor, body):
 
 
 def test_a_short_message_is_not_sure_on_the_bias_alone(predictor):
-    ensemble = predictor.model.get_ensemble()
-    biased = replace(ensemble, weights=ensemble.weights | {"bias spam": 20.0})
+    original = predictor.model.get_scorer()
+    weights = original.weights | {"bias spam": 20.0}
+    scorer = predictor.model.recipe.create_scorer(original.classifiers, weights)
     neutral, spammy = (
-        [[f"{prefix}{n}" for n in range(7)], *[[]] * 6] for prefix in ("common", "spam")
+        scorer.compute_vote([[f"{prefix}{n}" for n in range(7)], *[[]] * 6]).make_verdict()
+        for prefix in ("common", "spam")
     )
-    assert biased.classify(neutral).probabilities["spam"] > 0.99
-    assert biased.classify(neutral).unsure
-    assert not biased.classify(spammy).unsure
+    assert neutral.probabilities["spam"] > 0.99
+    assert neutral.unsure
+    assert not spammy.unsure
 
 
 def test_nonsense_words_leave_spam_sure(predictor):
@@ -86,10 +87,10 @@ def test_nonsense_words_leave_spam_sure(predictor):
     assert (verdict.label, verdict.unsure) == ("spam", False)
 
 
-def test_every_weight_but_a_voters_own_has_a_description(predictor):
-    voters = {voter.name for voter in predictor.model.recipe.voters}
-    for name in predictor.summarize_model().weights:
-        assert bool(describe_input(name)) == (name not in voters), name
+def test_every_weight_has_a_description(predictor):
+    voters = [voter.name for voter in predictor.model.recipe.voters]
+    descriptions = describe_weights(voters, predictor.model.messages)
+    assert predictor.summarize_model().weights.keys() <= descriptions.keys()
 
 
 @pytest.mark.parametrize(
