@@ -29,9 +29,7 @@ class Baseline:
     def fit(self, messages: Sequence[Input], labels: Sequence[str]) -> Self:
         """Train from scratch, discarding any earlier fit."""
         if len(messages) != len(labels):
-            raise UsageError(
-                f"got {len(messages)} messages and {len(labels)} labels: the lengths must be equal"
-            )
+            raise UsageError(f"lengths differ: {len(messages)} messages and {len(labels)} labels")
         indices = {label: index for index, label in enumerate(sorted(set(labels)))}
         if len(indices) < 2:
             raise UsageError(f"labels must contain at least 2 distinct values, got {list(indices)}")

@@ -31,9 +31,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
     def fit(self, X: Iterable[MessageLike], y: Iterable[Hashable]) -> Self:
         messages, labels = _read_messages(X), _read_column(y, "y")
         if len(messages) != len(labels):
-            raise UsageError(
-                f"X and y must have equal lengths, got {len(messages)} and {len(labels)}"
-            )
+            raise UsageError(f"X and y differ in length: got {len(messages)} and {len(labels)}")
         classes = _find_classes(labels)
         # Predictor's labels are lower-case strings, so each class is named after its index.
         names = {label: str(index) for index, label in enumerate(classes)}
@@ -66,9 +64,7 @@ class NaiveBayesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
 def _read_column(values: Any, parameter: str) -> list[Any]:
     """Iterating over a DataFrame would yield its column names, so a table is unwrapped."""
     if isinstance(values, str | bytes | Message | EmailMessage) or not isinstance(values, Iterable):
-        raise UsageError(
-            f"{parameter} must be a sequence, got one {type(values).__name__}: put it in a list"
-        )
+        raise UsageError(f"{parameter} must be a sequence, got {values!r:.40}: put it in a list")
     if len(shape := getattr(values, "shape", ())) < 2:
         return list(values)
     if shape[1:] != (1,):

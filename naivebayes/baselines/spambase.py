@@ -10,13 +10,13 @@ from typing import Final
 
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import Entry, Message, MessageLike, as_message, read_corpus
-from naivebayes.mail.labels import FALSE_VALUES, TRUE_VALUES, parse_label
+from naivebayes.mail.labels import KNOWN_LABELS, map_values_to_labels, parse_label
 from naivebayes.mail.parsing.charsets import decode_text, normalize_newlines
 from naivebayes.mail.sources.files import CHUNK_SIZE
 from naivebayes.mail.tables.reader import LABEL_NAME
 from naivebayes.mail.tables.rows import read_rows
 
-# Spambase defines its columns by these, in this order. Some are local to its donors' office.
+# Spambase defines its columns by these, in this order. Some are specific to its source mail.
 WORDS: Final = re.findall(
     r"\w+",
     """make address all 3d our over remove internet order mail receive will people report addresses
@@ -30,9 +30,7 @@ COLUMNS: Final = (
     *(f"capital run length {kind}" for kind in ("average", "longest", "total")),
 )
 FEATURE_COUNT: Final = len(COLUMNS)
-LABELS: Final = dict.fromkeys({"spam", *TRUE_VALUES}, "spam") | dict.fromkeys(
-    {"ham", *FALSE_VALUES}, "ham"
-)
+LABELS: Final = map_values_to_labels(KNOWN_LABELS)
 ROW_FORMAT: Final = f"a row has {FEATURE_COUNT} numbers, then 1 for spam or 0 for ham"
 
 
@@ -85,14 +83,14 @@ def read_spambase(path: str | PathLike[str]) -> tuple[list[list[float]], list[st
                 raise ValueError(f"its label is {label!r}")
         except ValueError as error:
             raise SourceError(f"{path}, row {row.number}: {error}; {ROW_FORMAT}") from None
-        labels.append(LABELS[label])
+        labels.append(str(LABELS[label]))
     return rows, labels
 
 
-def read_mail_or_table(path: str, **columns: str | None) -> Iterator[tuple[Entry, str]]:
+def read_mail_or_table(path: str, **table_options: str | None) -> Iterator[tuple[Entry, str]]:
     """Like `read_corpus`, but this also takes a table of features."""
     if not _is_feature_table(Path(path)):
-        return read_corpus(path, **columns)
+        return read_corpus(path, **table_options)
     return (
         (Entry(f"{path}#{number}", TableRow(body=" ".join(map(str, row)))), label)
         for number, (row, label) in enumerate(zip(*read_spambase(path), strict=True), start=1)

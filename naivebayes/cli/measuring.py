@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import click
 
@@ -15,36 +15,23 @@ from naivebayes.cli.output import print_note, show_progress
 from naivebayes.formatting import escape_unprintable, format_table
 from naivebayes.predictor import Predictor
 lazy from naivebayes.baselines.spambase import read_mail_or_table
-lazy from naivebayes.evaluation import Corpus, Evaluation
-lazy from naivebayes.evaluation import compare as compare_classifiers
-lazy from naivebayes.evaluation import evaluate as evaluate_classifier
+lazy from naivebayes.evaluation import Corpus, Evaluation, experiments
 lazy from naivebayes.evaluation.report import validate_report_path, write_report
+lazy from naivebayes.evaluation.results import WORST_MISTAKE_COUNT
 lazy from naivebayes.mail import read_corpus, read_labelled
-
-MAX_MISTAKES_LISTED: Final = 10
+lazy from naivebayes.mail.entry import TableOptions
 
 
 def _add_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for add_option in (
-        options.add_table_options,
-        options.workers,
-        options.seed,
-        options.folds,
-        options.report,
-        options.as_json,
-    ):
+    for add_option in options.add_table_options, options.workers, options.seed, options.folds:
         command = add_option(command)
-    return command
+    return options.as_json(options.report(command))
 
 
 @click.command()
 @click.argument("paths", metavar="[TRAIN] [TEST]", nargs=-1)
-@click.option(
-    "--spam", metavar="SOURCE", multiple=True, help="Spam, in place of a corpus. Repeatable."
-)
-@click.option(
-    "--ham", metavar="SOURCE", multiple=True, help="Ham, in place of a corpus. Repeatable."
-)
+@click.option("--spam", metavar="SOURCE", multiple=True, help="Spam, without a corpus. Repeatable.")
+@click.option("--ham", metavar="SOURCE", multiple=True, help="Ham, without a corpus. Repeatable.")
 # Not `options.model`: its default would turn cross-validation into a test of the user's model.
 @click.option("-m", "--model", "model_path", metavar="PATH", help="Score this saved model.")
 @options.recipe
@@ -59,9 +46,6 @@ def evaluate(
     cost: float,
     as_json: bool,
     report: Path | None,
-    label_column: str | None,
-    text_column: str | None,
-    encoding: str | None,
     **settings: Any,
 ) -> None:
     """Measure accuracy on labelled mail. No model file is changed.
@@ -71,7 +55,7 @@ def evaluate(
     evaluate CORPUS         Cross-validate.
     evaluate -m MODEL TEST  Score a saved model.
 
-    --spam and --ham take the place of CORPUS, or of TEST after -m.
+    --spam and --ham replace CORPUS, or TEST after -m.
     """
     if paths and (spam or ham):  # which is also how the shell expands --spam *.eml
         raise click.UsageError("give a corpus or --spam and --ham, which take one SOURCE each")
@@ -83,20 +67,20 @@ def evaluate(
         raise click.UsageError("cross-validation needs both --spam and --ham")
     if report:
         validate_report_path(report)
-    columns = {"label_column": label_column, "text_column": text_column, "encoding": encoding}
-    corpora = [Corpus(path, show_progress(read_corpus(path, **columns))) for path in paths]
+    table_options = {name: settings.pop(name) for name in TableOptions._fields}
+    corpora = [Corpus(path, show_progress(read_corpus(path, **table_options))) for path in paths]
     if not corpora:
-        sources = [read_labelled(source, "spam", exclude=ham, **columns) for source in spam]
-        sources += [read_labelled(source, "ham", exclude=spam, **columns) for source in ham]
+        sources = [read_labelled(source, "spam", exclude=ham, **table_options) for source in spam]
+        sources += [read_labelled(source, "ham", exclude=spam, **table_options) for source in ham]
         corpora = [Corpus(", ".join(spam + ham), show_progress(chain(*sources)))]
 
     settings |= {"explain_mistakes": bool(report), "progress": partial(show_progress, unit="folds")}
     if model_path is None:
         settings |= {"recipe": recipe or "default", "false_positive_cost": cost}
-        evaluation = evaluate_classifier(*corpora, **settings)
+        evaluation = experiments.evaluate(*corpora, **settings)
     else:
         predictor = Predictor.open(model_path, recipe, false_positive_cost=cost)
-        evaluation = evaluate_classifier(predictor, *corpora, **settings)
+        evaluation = experiments.evaluate(predictor, *corpora, **settings)
         evaluation = replace(evaluation, train=replace(evaluation.train, name=model_path))
     click.echo(json.dumps(_build_json(evaluation)) if as_json else _format_evaluation(evaluation))
     if evaluation.in_training:
@@ -124,9 +108,6 @@ def compare(
     name_list: str,
     as_json: bool,
     report: Path | None,
-    label_column: str | None,
-    text_column: str | None,
-    encoding: str | None,
     **settings: Any,
 ) -> None:
     """Score several classifiers on the same split."""
@@ -134,8 +115,8 @@ def compare(
         validate_report_path(report)
     names = list(dict.fromkeys(name_list.lower().replace(",", " ").split())) or [name_list]
     reader = read_mail_or_table if names == ["mlp"] else read_corpus
-    read = partial(reader, label_column=label_column, text_column=text_column, encoding=encoding)
-    comparison = compare_classifiers(
+    read = partial(reader, **{name: settings.pop(name) for name in TableOptions._fields})
+    comparison = experiments.compare(
         names,
         Corpus(train, show_progress(read(train))),
         None if test is None else Corpus(test, show_progress(read(test))),
@@ -144,9 +125,7 @@ def compare(
         **settings,
     )
     if as_json:
-        results = {
-            n: _build_json(each) | {"seconds": each.seconds} for n, each in comparison.items()
-        }
+        results = {n: _build_json(e) | {"seconds": e.seconds} for n, e in comparison.items()}
         click.echo(json.dumps(results))
     else:
         click.echo(format_table(comparison.build_tables()[0]))
@@ -182,19 +161,14 @@ def _format_evaluation(evaluation: Evaluation) -> str:
         format_table(evaluation.build_confusion_table()),
         format_table(evaluation.build_voter_table()),
     ]
-    if evaluation.mistakes:
-        rows = [["mistake", "true", "predicted", "probability"]] + [
-            [
-                each.entry.source,
-                each.true_label,
-                each.verdict.label,
-                f"{each.verdict.probability:.4f}",
-            ]
-            for each in evaluation.mistakes[:MAX_MISTAKES_LISTED]
-        ]
-        sections.append(format_table(rows, 3))
-        if (omitted_count := len(evaluation.mistakes) - MAX_MISTAKES_LISTED) > 0:
-            sections[-1] += f"\n{omitted_count} more: see --json"
+    rows = [
+        [each.entry.source, each.true_label, each.verdict.label, f"{each.verdict.probability:.4f}"]
+        for each in evaluation.mistakes[:WORST_MISTAKE_COUNT]
+    ]
+    if rows:
+        sections.append(format_table([["mistake", "true", "predicted", "probability"], *rows], 3))
+    if omitted_count := len(evaluation.mistakes) - len(rows):
+        sections[-1] += f"\n{omitted_count} more: see --json"
     return "\n\n".join(sections)
 
 

@@ -2,52 +2,42 @@
 
 import os
 import reprlib
-from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Final, NamedTuple, Self, cast
 
 from naivebayes import inputs
 from naivebayes.errors import SourceError, UsageError
-from naivebayes.mail import (
-    Entry,
-    Message,
-    MessageLike,
-    Source,
-    as_message,
-    compute_identity,
-    read_corpus,
-)
+from naivebayes.evaluation.results import CorpusSummary
+from naivebayes.mail import Entry, Message, Source, as_message, compute_identity, read_corpus
+from naivebayes.mail.entry import TableOptions
 from naivebayes.parallel import Workers
+from naivebayes.predictor import Predictor
 from naivebayes.recipes import Recipe
 from naivebayes.storage.batches import Item, tokenize_examples
 from naivebayes.storage.records import TokenizedMessage
 
-_TEXTS_FIX: Final = "for texts, pass naivebayes.evaluation.Corpus.from_texts(texts, labels)"
+_TEXTS_HINT: Final = "for texts, pass naivebayes.evaluation.Corpus.from_texts(texts, labels)"
+
+type CorpusLike = Source | inputs.Examples
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Corpus:
     """(message, label) pairs, with the name that a report gives them."""
 
     name: str
-    pairs: inputs.Examples
+    pairs: inputs.Examples = field(repr=False)
 
     @classmethod
-    def from_texts(
-        cls, texts: Iterable[str], labels: Iterable[object], name: str = "texts"
-    ) -> Self:
+    def from_texts(cls, texts: Iterable[str], labels: Iterable[Any], name: str = "texts") -> Self:
         """Message bodies and their labels, each in a list, an array or a Series."""
         return cls(name, inputs.pair_texts(texts, labels))
 
-    def __iter__(self) -> Iterator[tuple[MessageLike | Item, object]]:
+    def __iter__(self) -> Iterator[tuple[Any, object]]:
         return iter(self.pairs)
-
-    def __repr__(self) -> str:
-        return f"<Corpus: {self.name}>"
-
-
-type CorpusLike = Source | inputs.Examples
 
 
 class Example(NamedTuple):
@@ -57,46 +47,66 @@ class Example(NamedTuple):
 
     @property
     def item(self) -> Item:
-        """The message in the form that leaves `Predictor` the least work."""
         return self.tokenized or self.entry
 
     def get_identity(self) -> bytes:
         return self.tokenized.identity if self.tokenized else compute_identity(self.entry.content)
 
 
-def open_corpus(
-    corpus: CorpusLike,
-    parameter: str,
-    label_column: str | None,
-    text_column: str | None,
-    encoding: str | None,
-) -> tuple[str, Iterator[Example]]:
-    """The corpus's name, and its examples, lazily."""
-    if isinstance(corpus, str | os.PathLike):
-        pairs = read_corpus(
-            corpus, label_column=label_column, text_column=text_column, encoding=encoding
-        )
-        corpus = Corpus(os.fspath(corpus), pairs)
-    elif not isinstance(corpus, Corpus):
-        corpus = Corpus("(message, label) pairs", corpus)
-    converted = inputs.convert_examples(_validate_pairs(corpus.pairs, parameter))
-    return corpus.name, (Example(cast(Entry, entry), label) for entry, label in converted)
+@dataclass
+class Dataset:
+    """Named examples. Iterating counts their labels, so that a stream need not be stored."""
+
+    name: str
+    examples: Iterable[Example]
+    label_counts: Counter[str] = field(default_factory=Counter)
+
+    def __iter__(self) -> Iterator[Example]:
+        self.label_counts.clear()
+        for example in self.examples:
+            self.label_counts[example.label] += 1
+            yield example
+
+    def split(self, fold_indices: list[int], test_fold: int) -> tuple[Dataset, Dataset]:
+        """The training set and the test set, given the fold of each example."""
+        train, test = list[Example](), list[Example]()
+        for example, fold in zip(self, fold_indices, strict=True):
+            (test if fold == test_fold else train).append(example)
+        return Dataset(self.name, train), Dataset(self.name, test)
+
+    def summarize(self) -> CorpusSummary:
+        return CorpusSummary(self.name, dict(sorted(self.label_counts.items())))
 
 
-def attach_tokens(
-    recipe: Recipe, examples: Iterable[Example], workers: Workers = None
-) -> list[Example]:
-    """Tokenize each example. A message that is past a limit is logged and omitted."""
-    examples = list(examples)
+def open_corpora(
+    train: CorpusLike | Predictor, test: CorpusLike | None, options: TableOptions
+) -> tuple[Dataset, Dataset | None]:
+    """Both are lazy. Read `train` first: its labels decide what 0 and 1 mean in `test`."""
+
+    def open_corpus(corpus: Any, parameter: str, known_labels: Iterable[str]) -> Dataset:
+        if isinstance(corpus, str | os.PathLike):
+            corpus = Corpus(os.fspath(corpus), read_corpus(corpus, **options._asdict()))
+        name = corpus.name if isinstance(corpus, Corpus) else "(message, label) pairs"
+        pairs = inputs.convert_examples(_validate_pairs(corpus, parameter), known_labels)
+        return Dataset(name, (Example(cast(Entry, entry), label) for entry, label in pairs))
+
+    if isinstance(train, Predictor):
+        train_set = Dataset("a model", (), train.model.messages)
+    else:
+        train_set = open_corpus(train, "train", ())
+    return train_set, None if test is None else open_corpus(test, "test", train_set.label_counts)
+
+
+def attach_tokens(recipe: Recipe, dataset: Dataset, workers: Workers) -> Dataset:
+    """Tokenize each example. A message that exceeds a limit is logged and omitted."""
+    examples = list(dataset)
     indexed = ((example.entry, index) for index, example in enumerate(examples))
-    return [
-        examples[index]._replace(tokenized=tokenized)
-        for tokenized, index in tokenize_examples(recipe, indexed, workers)
-    ]
+    results = tokenize_examples(recipe, indexed, workers)
+    return Dataset(dataset.name, [examples[i]._replace(tokenized=each) for each, i in results])
 
 
 def parse_or_get_empty(entry: Entry) -> Message:
-    """A message that is past a limit reads as an empty one, as it does for `classify_many`."""
+    """A message that exceeds a limit reads as an empty one, as it does for `classify_many`."""
     try:
         return as_message(entry.content)
     except SourceError:
@@ -105,26 +115,20 @@ def parse_or_get_empty(entry: Entry) -> Message:
 
 def _validate_pairs(pairs: Any, parameter: str) -> inputs.Examples:
     """Check the first pair now, so that an invalid `test` is reported before any training."""
-    expected = f"{parameter} must be a path or (message, label) pairs"
-    if hasattr(pairs, "columns") or not isinstance(pairs, Iterable):
-        raise UsageError(f"{expected}, got {type(pairs).__name__}: {_TEXTS_FIX}")
-    remaining = iter(pairs)
-    head = list(islice(remaining, 1))
-    if not head:
+    remaining = iter(pairs if isinstance(pairs, Iterable) else [pairs])
+    if (first := next(remaining, None)) is None:
+        raise UsageError(f"{parameter} has no messages: an iterator can be read only once")
+    if isinstance(first, str | bytes) or not hasattr(first, "__len__") or len(first) != 2:
         raise UsageError(
-            f"{parameter} has no messages; note that an iterator can be read only once"
+            f"{parameter} must be a path or (message, label) pairs, got {type(pairs).__name__} "
+            f"with the item {reprlib.repr(first)}: {_TEXTS_HINT}"
         )
-    [first] = head
-    if isinstance(first, str | bytes) or not isinstance(first, Sized) or len(first) != 2:
-        raise UsageError(f"{expected}, got the item {reprlib.repr(first)}: {_TEXTS_FIX}")
-    message, _ = cast(Any, first)
+    message, _ = first
     # Guessing that it is a text would turn a list of mistyped paths into a plausible result.
     if isinstance(message, str):
         try:
             as_message(message)
         except SourceError as error:
-            raise UsageError(
-                f"a str in {parameter} is a path, and {message[:40]!r} is not the path of a "
-                f"message: {_TEXTS_FIX}"
-            ) from error
-    return chain(head, remaining)
+            problem = f"a str in {parameter} is a path, and {message[:40]!r} names no message"
+            raise UsageError(f"{problem}: {_TEXTS_HINT}") from error
+    return chain([first], remaining)

@@ -1,6 +1,6 @@
 """The experiments: evaluate one classifier, compare several, or vary the amount of training."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count, takewhile
 from os import PathLike
@@ -9,23 +9,25 @@ from typing import Final
 
 from naivebayes import baselines
 from naivebayes.errors import UsageError
-from naivebayes.evaluation.classifiers import (
-    BaselineAdapter,
-    Classifier,
-    IncrementalAdapter,
-    PredictorAdapter,
+from naivebayes.evaluation.corpus import CorpusLike, Dataset, attach_tokens, open_corpora
+from naivebayes.evaluation.evaluators import (
+    BaselineEvaluator,
+    Evaluator,
+    IncrementalEvaluator,
+    PredictorEvaluator,
+    PretrainedEvaluator,
+    Progress,
 )
-from naivebayes.evaluation.corpus import CorpusLike, Example, attach_tokens, open_corpus
 from naivebayes.evaluation.folds import group_duplicates, shuffle_stratified, split_stratified_folds
-from naivebayes.evaluation.loop import Progress, Split, run_splits
 from naivebayes.evaluation.results import Comparison, Evaluation, LearningCurve
+from naivebayes.mail.entry import TableOptions
 from naivebayes.parallel import Workers, select_workers
 from naivebayes.predictor import Predictor
-from naivebayes.recipes import DEFAULT, RECIPES, Recipe, as_recipe
+from naivebayes.recipes import DEFAULT, RECIPES, Recipe
 from naivebayes.storage.batches import estimate_size
 from naivebayes.storage.records import hash_tokens
 
-CLASSIFIER_NAMES: Final = (*RECIPES, *baselines.NAMES)
+CLASSIFIER_NAMES: Final = ", ".join([*RECIPES, *baselines.NAMES])
 DEFAULT_FOLDS: Final = 5
 
 
@@ -40,38 +42,32 @@ def evaluate(
     explain_mistakes: bool = False,
     workers: Workers = None,
     progress: Progress = iter,
-    label_column: str | None = None,
-    text_column: str | None = None,
-    encoding: str | None = None,
+    **table_options: str | None,
 ) -> Evaluation:
     """Train on `train` and score on `test`, or cross-validate on `train` alone.
 
     Each is a path, (message, label) pairs or a `Corpus`. `train` may also be a trained `Predictor`.
     """
-    columns = label_column, text_column, encoding
+    train_set, test_set = open_corpora(train, test, TableOptions(**table_options))
     if isinstance(train, Predictor):
-        if test is None:
+        if test_set is None:
             raise UsageError("a trained model cannot be cross-validated: pass a test corpus")
         if (recipe, false_positive_cost) != ("default", 1.0):
             raise UsageError("a Predictor has its own recipe and false_positive_cost: omit them")
-        classifier, train_name, train_examples = PredictorAdapter(train, workers), "a model", None
-    else:
-        predictor = Predictor(recipe=recipe, false_positive_cost=false_positive_cost)
-        train_name, train_examples = open_corpus(train, "train", *columns)
-        if test is None:
-            examples = attach_tokens(predictor.model.recipe, train_examples, workers)
-            splits = _build_splits(examples, _assign_folds(examples, folds, seed))
-            # Whole folds run in parallel, since much of each one's work is serial.
-            workers, _ = select_workers(workers, (each.item for each in examples), estimate_size)
-            process_count = min(workers, len(splits)) if isinstance(workers, int) else None
-            classifier = IncrementalAdapter(predictor)
-            return run_splits(
-                classifier, splits, train_name, None, explain_mistakes, process_count, progress
-            )
-        classifier = PredictorAdapter(predictor, workers)
-    test_name, test_examples = open_corpus(test, "test", *columns)
-    split = Split(train_examples, test_examples)
-    return run_splits(classifier, [split], train_name, test_name, explain_mistakes)
+        return PretrainedEvaluator(train, explain_mistakes, workers).evaluate(train_set, test_set)
+
+    predictor = Predictor(recipe=recipe, false_positive_cost=false_positive_cost)
+    if test_set is not None:
+        return PredictorEvaluator(predictor, explain_mistakes, workers).evaluate(
+            train_set, test_set
+        )
+    dataset = attach_tokens(predictor.model.recipe, train_set, workers)
+    fold_indices = _assign_folds(dataset, folds, seed)
+    # Whole folds run in parallel, since much of each one's work is serial.
+    workers, _ = select_workers(workers, (each.item for each in dataset.examples), estimate_size)
+    process_count = min(workers, folds) if isinstance(workers, int) else None
+    evaluator = IncrementalEvaluator(predictor, explain_mistakes)
+    return evaluator.cross_validate(dataset, fold_indices, process_count, progress)
 
 
 def compare(
@@ -85,39 +81,42 @@ def compare(
     explain_mistakes: bool = False,
     workers: Workers = None,
     progress: Progress = iter,
-    label_column: str | None = None,
-    text_column: str | None = None,
-    encoding: str | None = None,
+    **table_options: str | None,
 ) -> Comparison:
     """Evaluate recipes and baselines on the same split, or on the same folds.
 
     Each runs in this process, so that their times are comparable. `workers` only find duplicates.
     """
-    choices = _validate_classifiers(classifiers, glove)
-    train_name, train_examples = open_corpus(train, "train", label_column, text_column, encoding)
-    if test is None:
-        test_name, examples = None, attach_tokens(DEFAULT, train_examples, workers)
-        fold_indices = _assign_folds(examples, folds, seed)
+    # All are created first, so that an unknown name or a missing extra is reported before training.
+    evaluator_class = IncrementalEvaluator if test is None else PredictorEvaluator
+    evaluators: dict[str, Evaluator] = {}
+    for choice in [classifiers] if isinstance(classifiers, str | Recipe) else classifiers:
+        if isinstance(choice, Recipe) or choice in tuple(RECIPES):
+            evaluator: Evaluator = evaluator_class(Predictor(recipe=choice), explain_mistakes)
+        elif choice in baselines.NAMES:
+            evaluator = BaselineEvaluator(choice, baselines.create(choice, glove=glove))
+        else:
+            raise UsageError(f"unknown classifier {choice!r:.60}: choose from {CLASSIFIER_NAMES}")
+        if evaluators.setdefault(evaluator.name, evaluator) is not evaluator:
+            raise UsageError(f"classifiers must have distinct names, got {evaluator.name!r} twice")
+    if not evaluators:
+        raise UsageError(f"classifiers must have one or more of {CLASSIFIER_NAMES}")
+
+    train_set, test_set = open_corpora(train, test, TableOptions(**table_options))
+    if test_set is None:
+        train_set = attach_tokens(DEFAULT, train_set, workers)
+        fold_indices = _assign_folds(train_set, folds, seed)
     else:
-        test_name, test_examples = open_corpus(test, "test", label_column, text_column, encoding)
-        splits = [Split(list(train_examples), list(test_examples))]
+        train_set.examples, test_set.examples = list(train_set), list(test_set)
 
     comparison = Comparison()
-    classifier: Classifier
-    for choice in progress(choices):
-        start_time = perf_counter()
-        if isinstance(choice, BaselineAdapter):
-            classifier = choice
+    for name in progress(list(evaluators)):
+        evaluator, start_time = evaluators.pop(name), perf_counter()  # `pop` frees each model
+        if test_set is None:
+            evaluation = evaluator.cross_validate(evaluator.tokenize(train_set), fold_indices)
         else:
-            adapter = IncrementalAdapter if test is None else PredictorAdapter
-            classifier = adapter(Predictor(recipe=choice))
-        if test is None:
-            is_recipe = isinstance(choice, Recipe)
-            splits = _build_splits(
-                attach_tokens(choice, examples) if is_recipe else examples, fold_indices
-            )
-        evaluation = run_splits(classifier, splits, train_name, test_name, explain_mistakes)
-        comparison[choice.name] = replace(evaluation, seconds=perf_counter() - start_time)
+            evaluation = evaluator.evaluate(train_set, test_set)
+        comparison[name] = replace(evaluation, seconds=perf_counter() - start_time)
     return comparison
 
 
@@ -131,71 +130,37 @@ def compute_learning_curve(
     false_positive_cost: float = 1.0,
     workers: Workers = None,
     progress: Progress = iter,
-    label_column: str | None = None,
-    text_column: str | None = None,
-    encoding: str | None = None,
+    **table_options: str | None,
 ) -> LearningCurve:
     """Evaluate on nested, stratified samples of `train`, one for each of `sizes`.
 
     Without `test`, a fifth of `train` is held out. `sizes` defaults to 10, 30, 100, ... and all.
     """
     predictor = Predictor(recipe=recipe, false_positive_cost=false_positive_cost)
-    train_name, unread_train = open_corpus(train, "train", label_column, text_column, encoding)
-    if test is None:
-        examples = attach_tokens(predictor.model.recipe, unread_train, workers)
-        [(pool, test_examples)] = _build_splits(
-            examples, _assign_folds(examples, DEFAULT_FOLDS, seed)[:1]
-        )
-        test_name = f"a fifth of {train_name}"
+    evaluator = IncrementalEvaluator(predictor, explain=False, workers=workers)
+    train_set, test_set = open_corpora(train, test, TableOptions(**table_options))
+    train_set = evaluator.tokenize(train_set)
+    if test_set is None:
+        train_set, test_set = train_set.split(_assign_folds(train_set, DEFAULT_FOLDS, seed), 0)
+        test_set.name = f"a fifth of {train_set.name}"
     else:
-        test_name, unread_test = open_corpus(test, "test", label_column, text_column, encoding)
-        pool = attach_tokens(predictor.model.recipe, unread_train, workers)
-        test_examples = attach_tokens(predictor.model.recipe, unread_test, workers)
+        test_set = evaluator.tokenize(test_set)
 
-    pool = list(pool or ())
+    pool = list(train_set)
     labels = [example.label for example in pool]
     order = shuffle_stratified(labels, seed)
-    classifier, curve = IncrementalAdapter(predictor, workers), LearningCurve()
+    curve = LearningCurve()
     for size in progress(_validate_sizes(sizes, len(set(labels)), len(pool))):
-        split = Split([pool[index] for index in sorted(order[:size])], test_examples)
-        curve[size] = run_splits(classifier, [split], train_name, test_name)
+        sample = Dataset(train_set.name, [pool[index] for index in sorted(order[:size])])
+        curve[size] = evaluator.evaluate(sample, test_set)
     return curve
 
 
-def _assign_folds(examples: Sequence[Example], folds: int, seed: int) -> list[list[int]]:
+def _assign_folds(dataset: Dataset, folds: int, seed: int) -> list[int]:
     """Messages with equal tokens, or with one identity, are duplicates and share a fold."""
-    messages = (example.tokenized for example in examples if example.tokenized)
+    messages = (example.tokenized for example in dataset if example.tokenized)
     groups = group_duplicates((m.identity, hash_tokens(m.packed_tokens or b"")) for m in messages)
-    return split_stratified_folds([example.label for example in examples], groups, folds, seed)
-
-
-def _build_splits(examples: Sequence[Example], fold_indices: list[list[int]]) -> list[Split]:
-    splits = []
-    for indices in fold_indices:
-        held_out = set(indices)
-        train = [example for index, example in enumerate(examples) if index not in held_out]
-        splits.append(Split(train, [examples[index] for index in indices]))
-    return splits
-
-
-def _validate_classifiers(
-    classifiers: Iterable[str | Recipe], glove: str | PathLike[str] | None
-) -> list[Recipe | BaselineAdapter]:
-    """Baselines are created here, so that a missing extra is reported before any training."""
-    choices: list[Recipe | BaselineAdapter] = []
-    for choice in [classifiers] if isinstance(classifiers, str | Recipe) else classifiers:
-        if isinstance(choice, Recipe) or choice in tuple(RECIPES):
-            choices.append(as_recipe(choice))
-        elif choice in baselines.NAMES:
-            choices.append(BaselineAdapter(choice, baselines.create(choice, glove=glove)))
-        else:
-            raise UsageError(
-                f"unknown classifier {choice!r:.60}: choose from {', '.join(CLASSIFIER_NAMES)}"
-            )
-    names = [choice.name for choice in choices]
-    if not names or len(set(names)) < len(names):
-        raise UsageError(f"classifiers must have one or more distinct names, got {names}")
-    return choices
+    return split_stratified_folds([example.label for example in dataset], groups, folds, seed)
 
 
 def _validate_sizes(sizes: Iterable[int] | None, label_count: int, total: int) -> list[int]:

@@ -26,8 +26,8 @@ def group_duplicates(keys_by_message: Iterable[Iterable[bytes]]) -> list[bytes]:
 
 def split_stratified_folds(
     labels: Sequence[str], groups: Sequence[bytes], folds: int, seed: int
-) -> list[list[int]]:
-    """The message indices of each fold. A group stays in one fold, and labels are spread evenly.
+) -> list[int]:
+    """The fold of each message. A group stays in one fold, and labels are spread evenly.
 
     A test message with a duplicate in the training set would inflate the accuracy.
     """
@@ -45,10 +45,7 @@ def split_stratified_folds(
     Random(seed).shuffle(shuffled)
     shuffled.sort(key=group_labels.__getitem__)
     fold_indices = {group: rank % folds for rank, group in enumerate(shuffled)}
-    members: list[list[int]] = [[] for _ in range(min(folds, len(shuffled)))]
-    for index, group in enumerate(groups):
-        members[fold_indices[group]].append(index)
-    return members
+    return [fold_indices[group] for group in groups]
 
 
 def shuffle_stratified(labels: Sequence[str], seed: int) -> list[int]:

@@ -37,12 +37,10 @@ def write_report(path: str | os.PathLike[str], result: Evaluation | Comparison) 
     file_path = validate_report_path(path)
     page = _render_page(result)
     try:
-        descriptor = os.open(file_path, os.O_WRONLY | os.O_CREAT, OWNER_ONLY)
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            if file_path.is_file():  # as opposed to a device or a pipe
-                os.fchmod(descriptor, OWNER_ONLY)  # an existing file kept its mode
-                file.truncate()
-            file.write(page)
+        file_path.touch(OWNER_ONLY)
+        if file_path.is_file():  # as opposed to a device or a pipe
+            file_path.chmod(OWNER_ONLY)  # an existing file kept its mode
+        file_path.write_text(page, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"cannot write {str(file_path)!r}: {error.strerror}") from error
 

@@ -57,6 +57,9 @@ class Mistake:
     def true_label_probability(self) -> float:
         return self.verdict.probabilities.get(self.true_label, 0.0)
 
+    def __lt__(self, other: Mistake) -> bool:
+        return self.true_label_probability < other.true_label_probability
+
 
 class TableDisplay:
     """Displays a result as a caption and tables: as text, or as HTML in a notebook."""
@@ -90,8 +93,8 @@ class Evaluation(TableDisplay):
     outcomes: list[Outcome]  # in the order of the test messages
     mistakes: list[Mistake]  # the lowest probability of the true label first
     voter_names: tuple[str, ...]  # empty for a baseline, which has no probabilities either
-    folds: int | None  # None unless this is cross-validation
     seconds: float = field(compare=False)
+    folds: int | None = None  # None unless this is cross-validation
     top_tokens: dict[str, list[str]] = field(default_factory=dict)  # with `explain_mistakes`
 
     @cached_property

@@ -57,7 +57,7 @@ def test_each_fold_equals_training_from_scratch(train, recipe):
     fold_sources = []
 
     def record_folds(splits):
-        fold_sources.extend({example.entry.source for example in each.test} for each in splits)
+        fold_sources.extend({example.entry.source for example in test} for _, test in splits)
         return splits
 
     evaluation = evaluate(train, recipe=recipe, folds=3, progress=record_folds)
@@ -66,11 +66,9 @@ def test_each_fold_equals_training_from_scratch(train, recipe):
         held_out = [pair for pair in train if pair[0].source in sources]
         expected += train_and_classify(recipe, [p for p in train if p not in held_out], held_out)
     assert get_verdicts(evaluation) == expected
-    assert (evaluation.metrics.total, evaluation.folds, evaluation.in_training) == (
-        len(train),
-        3,
-        0,
-    )
+    assert (evaluation.metrics.total, evaluation.folds) == (len(train), 3)
+    assert evaluation.in_training == 0
+    assert evaluation.train.label_counts == Counter(label for _, label in train)
 
 
 def test_messages_with_equal_tokens_are_never_tested_on_each_other():
@@ -114,6 +112,23 @@ def test_each_message_is_tokenized_once(sample, experiment):
     assert len(bodies) == 109
 
 
+def test_a_recipe_may_hold_a_lambda(sample):
+    recipe = Recipe("own", (Voter("body", lambda message: message.body.split()),))
+    paths = sample / "train", sample / "test"
+    expected = evaluate(*paths, recipe=recipe, explain_mistakes=True, workers=2)
+    assert expected.metrics.accuracy > 0.7
+    assert compare([recipe], *paths)["own"].outcomes == expected.outcomes
+    assert compute_learning_curve(*paths, recipe=recipe)[109].outcomes == expected.outcomes
+    assert compare([recipe], paths[0])["own"].metrics.total == 109
+    with ThreadPoolExecutor(2) as executor:
+        assert evaluate(paths[0], recipe=recipe, workers=executor).metrics.total == 109
+
+
+def test_a_misspelled_keyword_is_an_error():
+    with pytest.raises(TypeError, match="recipie"):
+        evaluate(PAIRS, PAIRS, recipie="classic")
+
+
 def test_voter_metrics_are_those_of_each_voter_alone(sample):
     paths = sample / "train", sample / "test"
     voter_metrics = evaluate(*paths, recipe="classic").voter_metrics
@@ -155,7 +170,7 @@ def test_the_columns_of_a_dataframe(labels):
     assert Predictor.from_corpus(corpus).classify_texts(["cash prizes"])[0].label == "spam"
 
 
-def test_a_message_past_a_limit_keeps_the_results_aligned(monkeypatch):
+def test_an_oversized_message_keeps_the_results_aligned(monkeypatch):
     monkeypatch.setattr("naivebayes.mail.parsing.message.MAX_MESSAGE_BYTES", 100)
     test = [(b"Subject: long\n\n" + b"cash " * 100, "spam"), *PAIRS]
     for evaluation in compare(["default", "svm"], PAIRS, test, explain_mistakes=True).values():

@@ -22,11 +22,12 @@ def test_groups_are_the_connected_components_of_shared_keys(key_sets):
 def test_folds_are_seeded_and_stratified_and_keep_groups_together(repeats, fold_count, seed):
     numbers = [*range(30), *repeats]
     labels, groups = ["ham" if n % 3 else "spam" for n in numbers], [bytes([n]) for n in numbers]
-    folds = split_stratified_folds(labels, groups, fold_count, seed)
-    assert folds == split_stratified_folds(labels, groups, fold_count, seed)
-    assert sorted(index for fold in folds for index in fold) == list(range(len(numbers)))
-    assert sum(len({groups[index] for index in fold}) for fold in folds) == 30
-    for fold in folds:
+    fold_indices = split_stratified_folds(labels, groups, fold_count, seed)
+    assert fold_indices == split_stratified_folds(labels, groups, fold_count, seed)
+    assert set(fold_indices) == set(range(fold_count))
+    assert len(set(zip(groups, fold_indices, strict=True))) == 30
+    for fold_index in range(fold_count):
+        fold = [index for index, each in enumerate(fold_indices) if each == fold_index]
         spam_count = len({groups[index] for index in fold if labels[index] == "spam"})
         assert abs(spam_count - 10 / fold_count) < 1
 
@@ -38,7 +39,7 @@ def test_the_seed_changes_the_folds():
     )
 
 
-def test_a_label_with_one_distinct_message_is_refused():
+def test_a_label_with_one_distinct_message_is_rejected():
     with pytest.raises(UsageError, match="'spam' has only one"):
         split_stratified_folds(["ham", "ham", "spam", "spam"], [b"a", b"b", b"c", b"c"], 2, 0)
 
