@@ -70,23 +70,31 @@ def run_bogofilter(database: str, flags: str, files: list[Path]) -> str:
     return subprocess.run(command, input=names, text=True, capture_output=True).stdout
 
 
-def predict_with_bogofilter(train: Path, files: list[Path]) -> list[str]:
+def classify_with_bogofilter(train: list[Path], test: list[Path]) -> list[tuple[str, float]]:
+    """For each file, the verdict (S, H or U) under the default settings, and the score."""
     with tempfile.TemporaryDirectory() as database:
-        run_bogofilter(database, "-s", sorted((train / "spam").iterdir()))
-        run_bogofilter(database, "-n", sorted((train / "ham").iterdir()))
-        lines = run_bogofilter(database, "-TT", files).splitlines()
-    scores = dict(line.rsplit(" ", 1) for line in lines)
-    return ["spam" if float(scores[str(file)]) > 0.5 else "ham" for file in files]
+        for flag, label in ("-s", "spam"), ("-n", "ham"):
+            run_bogofilter(database, flag, [file for file in train if file.parent.name == label])
+        lines = run_bogofilter(database, "-T", test).splitlines()
+    results = {
+        name: (verdict, float(score))
+        for name, verdict, score in (line.rsplit(" ", 2) for line in lines)
+    }
+    return [results[str(file)] for file in test]
+
+
+def predict_with_pipeline(name: str, train: list[Path], test: list[Path]) -> list[str]:
+    model = build_pipeline(name).fit(map(read_text, train), [file.parent.name for file in train])
+    return list(model.predict(map(read_text, test)))
 
 
 def count_errors(name: str, train: Path, test: Path) -> int:
-    files, true_labels = list_labelled_files(test)
+    (training_files, _), (files, true_labels) = map(list_labelled_files, (train, test))
     if name == "bogofilter":
-        predictions = predict_with_bogofilter(train, files)
+        results = classify_with_bogofilter(training_files, files)
+        predictions = ["spam" if score > 0.5 else "ham" for _, score in results]
     else:
-        training_files, labels = list_labelled_files(train)
-        model = build_pipeline(name).fit(map(read_text, training_files), labels)
-        predictions = model.predict(map(read_text, files))
+        predictions = predict_with_pipeline(name, training_files, files)
     return sum(predicted != true for predicted, true in zip(predictions, true_labels, strict=True))
 
 

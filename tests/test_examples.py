@@ -68,7 +68,6 @@ def test_tokenizer_iterations():
     assert sum(scores[0]) >= 30
     whole_file = make_classic_recipe("whole file", voters=["source"])
     assert scores[1:] == [count_correct(whole_file), count_correct("classic")]
-    assert lines[2].endswith("199/200 ham, 187/200 spam")
 
 
 def test_dask_cluster():

@@ -1,11 +1,13 @@
 import re
+import string
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from nltk.tokenize import word_tokenize
 
-from naivebayes import CLASSIC, DEFAULT, Message, features, parse_message, tokenize
+from naivebayes import CLASSIC, DEFAULT, Message, Tokenizer, features, parse_message, tokenize
 from naivebayes.features import compute_shape
 from naivebayes.mail.parsing.normalization import normalize_text
 from naivebayes.tokenizer import words
@@ -115,3 +117,23 @@ def test_words_and_shapes_keep_the_spelling_that_saved_models_hold(text):
     assert words(text) == re.findall(rf"[^\s{singles}]+|\S", text.casefold())
     classes = "".join(map(compute_shape, text))
     assert compute_shape(text) == re.sub("(?<=a)a+|(?<=x)x+|(?<=AA)A+", "", classes)
+
+
+FRAGMENTS = [
+    *["can", "not", "Cannot", "gonna", "WANNA", "gimme", "lemme", "gotta", "'tis", "d'ye", "n't"],
+    *["www.", "http://", "prizes", "Σ", "İ", "ſ", "é", "\u0301", "现", "7", "²", "_", "…", "•"],
+    *"«»“”„‘’‚‒–—―‐.,'\"`-!( \n\xa0\x1c\x85",
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=12).map("".join),
+    st.booleans(),
+)
+def test_classic_tokens_are_those_of_nltks_word_tokenize(text, lowercase):
+    plain = re.sub(r"(?i)(?:https?://|ftp://|www\.)\S+", " ", text.lower() if lowercase else text)
+    plain = re.sub(f"[{re.escape(string.punctuation)}]", " ", plain)
+    expected = [token for token in word_tokenize(plain, preserve_line=True) if token.isalpha()]
+    options = {"min_length": 1, "max_length": None, "stemmer": None, "strip_html": False}
+    assert Tokenizer(lowercase=lowercase, **options)(text) == expected

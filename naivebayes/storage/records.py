@@ -49,9 +49,13 @@ class Record:
 
 def encode_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
     """UTF-8, with a NUL after each token and the byte 0xFF between voters."""
-    if odd := [token for each in tokens for token in each[:1] if not isinstance(token, str)]:
-        raise UsageError(f"a token must be a str, got {odd[0]!r:.40}: join a pair with ' '.join")
-    return _VOTER_SEPARATOR.join(["\0".join([*each, ""]).encode(errors=errors) for each in tokens])
+    try:
+        texts = ["\0".join([*voter_tokens, ""]) for voter_tokens in tokens]
+    except TypeError as error:  # from a user's tokenizer, such as one that returns pairs as tuples
+        raise UsageError(
+            f"every token must be a str ({error}): join pairs with ' '.join"
+        ) from error
+    return _VOTER_SEPARATOR.join([text.encode(errors=errors) for text in texts])
 
 
 def compress_tokens(encoded_tokens: bytes) -> bytes:

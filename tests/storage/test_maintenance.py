@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from snapshots import get_counts
+from snapshots import get_counts, take_snapshot
 
 from naivebayes import Message, Predictor
 from naivebayes.storage.learning import Changes
@@ -33,3 +36,15 @@ def test_forget_after_prune_subtracts_only_that_messages_counts():
     predictor.forget(first)
     for word in "rare", "common":
         assert predictor.get_token_statistics(word)["body"].counts == {"spam": 1}
+
+
+@pytest.mark.parametrize("is_in_file", [False, True])
+def test_a_failed_merge_is_rolled_back(is_in_file, model, monkeypatch):
+    merged = Predictor.open(model, create=True) if is_in_file else Predictor()
+    merged.learn_many(EXAMPLES[:4])
+    before, verdict = take_snapshot(merged), merged.classify(EXAMPLES[0][0])
+    first, second = Predictor.from_corpus(EXAMPLES[4:6]), Predictor.from_corpus(EXAMPLES[6:])
+    monkeypatch.setattr(second.model, "get_records", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        merged.merge(first, second)
+    assert (take_snapshot(merged), merged.classify(EXAMPLES[0][0])) == (before, verdict)

@@ -1,4 +1,5 @@
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -255,3 +256,22 @@ def test_only_corruption_is_reported_as_damage(trained, monkeypatch, error):
     with pytest.raises((TypeError, NaiveBayesError), match=str(error)) as caught:
         Predictor.load(trained)
     assert not {"damaged", "delete"} & set(str(caught.value).split())
+
+
+@posix
+def test_ctrl_c_ends_the_wait_for_the_lock(trained):
+    script = (
+        "import sys; from naivebayes import Predictor\n"
+        "model = Predictor.open(sys.argv[1]).model; print(flush=True); model.set_state('key', 1)"
+    )
+    with (
+        Predictor.open(trained).model.transaction(),
+        subprocess.Popen([sys.executable, "-c", script, trained], stdout=subprocess.PIPE) as waiter,
+    ):
+        waiter.stdout.readline()
+        time.sleep(0.5)
+        waiter.send_signal(signal.SIGINT)
+        try:
+            assert waiter.wait(timeout=30) == -signal.SIGINT
+        finally:
+            waiter.kill()

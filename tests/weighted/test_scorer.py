@@ -1,10 +1,12 @@
+import pickle
+from dataclasses import replace
 from math import exp
 from random import Random
 
 import pytest
 from pytest import approx
 
-from naivebayes import Message, Predictor, Recipe, Voter
+from naivebayes import DEFAULT, Message, Predictor, Recipe, Voter
 from naivebayes.weighted.terms import DESCRIPTIONS, describe_weights
 
 
@@ -138,3 +140,46 @@ def test_a_users_voter_with_one_token_can_be_sure():
     ]
     verdict = train(examples, recipe=recipe).classify(Message(sender="spam@example.org"))
     assert (verdict.label, verdict.unsure) == ("spam", False)
+
+
+@pytest.mark.parametrize("name", ["subject length", "padded subject", "prior", "bias spam"])
+def test_a_voter_may_have_the_name_of_another_term(name, model):
+    examples = [
+        (replace(m, subject=m.body[:20]), k) for m, k in generate_examples({"ham": 30, "spam": 30})
+    ]
+    probabilities = []
+    for voter_name in name, "other":
+        recipe = Recipe("mine", (*DEFAULT.voters, Voter(voter_name, lambda m: m.body.split()[-3:])))
+        train(examples, recipe=recipe).save(model)
+        explanation = Predictor.load(model, recipe).explain(examples[0][0])
+        assert len({part.name for part in explanation.parts}) == len(explanation.parts)
+        probabilities.append(explanation.score)
+    assert probabilities[0] == approx(probabilities[1])
+
+
+def test_spam_with_strong_evidence_both_ways_is_unsure_and_explained(predictor):
+    random, ham = Random(1), get_non_spam_label(predictor)
+    body = f"{generate_text(random, 'spam', 200)} {generate_text(random, ham, 120)}"
+    explanation = predictor.explain(Message(body=body))
+    assert explanation.verdict.probabilities["spam"] > 0.95
+    assert explanation.verdict.unsure
+    assert "of the strong evidence points to ham" in str(explanation)
+
+
+def test_hidden_text_counts_towards_spam_and_never_towards_ham(predictor):
+    random, ham_label = Random(1), get_non_spam_label(predictor)
+    spam, ham = generate_text(random, "spam", 40), generate_text(random, ham_label, 400)
+
+    def make_mail(shown, hidden):
+        return f"Content-Type: text/html\n\n<p>{shown}</p><div hidden>{hidden}</div>".encode()
+
+    assert predictor.classify(make_mail(spam, ham)) == predictor.classify(make_mail(spam, ""))
+    explanation = predictor.explain(make_mail("common1", spam))
+    assert (explanation.verdict.label, explanation.verdict.unsure) == ("spam", False)
+    assert "counting text that may be hidden" in str(explanation)
+
+
+def test_a_used_scorer_can_be_sent_to_a_worker(predictor):
+    scorer, tokens = predictor.model.get_scorer(), [["spam1", "common2"], *[[]] * 6]
+    expected = scorer.compute_vote(tokens)
+    assert pickle.loads(pickle.dumps(scorer)).compute_vote(tokens) == expected
