@@ -31,7 +31,8 @@ class Recipe:
     rule: Majority | Weighted = field(default_factory=Weighted)
     m: float = 1 / 1000
     version: int = 1  # increase it when the tokens change, since older models then no longer match
-    variant: Variant | None = None  # another textbook's model; see `make_classic_recipe`
+    # Another textbook's model. The quotes keep `dataclass` from importing the class.
+    variant: "Variant | None" = None  # noqa: UP037
 
     def extract_tokens(self, message: Message) -> Tokens:
         """Step 1: a message becomes one list of tokens for each voter."""

@@ -1,5 +1,6 @@
 """The examples, the notebook and the Python blocks of the docs run, and give the right results."""
 
+import ast
 import doctest
 import re
 import subprocess
@@ -68,6 +69,20 @@ def test_tokenizer_iterations():
     assert sum(scores[0]) >= 30
     whole_file = make_classic_recipe("whole file", voters=["source"])
     assert scores[1:] == [count_correct(whole_file), count_correct("classic")]
+
+
+def test_spam_assignment():
+    _, accuracy, *ranking = run_python("examples/spam_assignment.py", TRAIN, TEST).splitlines()
+    assert float(accuracy.removeprefix("accuracy: ")) >= 0.8
+    scores = [float(line.split()[0]) for line in ranking]
+    assert scores == sorted(scores, reverse=True)
+    assert scores[4] > 0
+
+
+def test_sentiment_assignment():
+    output = run_python("examples/sentiment_assignment.py", "examples/reviews.csv")
+    assert all(name in output for name in ("multinomial", "binary", "bernoulli"))
+    assert ast.literal_eval(output.splitlines()[-1])["negative"] > 0.9
 
 
 def test_dask_cluster():
