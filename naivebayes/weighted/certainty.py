@@ -17,7 +17,7 @@ STRONG_PROBABILITY: Final = 1 / 8
 # The estimate is drawn towards 1/2 as if by this many messages.
 PRIOR_STRENGTH: Final = 0.1
 # Spam is sure only if ham has less than this share of the strong evidence.
-MAX_HAM_SHARE: Final = 1 / 3
+MAX_HAM_SHARE: Final = 0.3
 
 # A text is in an unfamiliar language if less than this fraction of its tokens is known, and ham has
 # had less than that fraction of the known ones. A few spams then say nothing about the language.

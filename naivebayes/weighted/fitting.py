@@ -28,6 +28,7 @@ from naivebayes.weighted.terms import (
 
 # The weights are fitted on at most this many messages, divided equally among the labels.
 SAMPLE_SIZE: Final = 5000
+SAMPLE_SIZE_BY_SOURCE: Final = 2000  # fewer, because each is scored twice
 
 # Bounds the time and memory of a fit with many labels: sampled messages times labels.
 MAX_SCORE_COUNT: Final = 100_000
@@ -101,14 +102,14 @@ def fit_weights(
 def _group_by_source(scorer: WeightedScorer, records: Sequence[Record]) -> list[_Group]:
     """Draw the sample, and return the groups that have a message in it."""
     voters, label_count = list(scorer.classifiers), len(scorer.labels)
-    has_senders = "sender" in voters and scorer.classifiers["sender"].totals.total() > 0
-    limit = min(SAMPLE_SIZE // label_count or 1, MAX_SCORE_COUNT / label_count**2)
+    sender = scorer.classifiers.get("sender")
+    is_by_source = SPAM in scorer.labels and sender is not None and sender.totals.total() > 0
+    sample_size = SAMPLE_SIZE_BY_SOURCE if is_by_source else SAMPLE_SIZE
+    limit = min(sample_size // label_count or 1, MAX_SCORE_COUNT / label_count**2)
     taken: Counter[str] = Counter()
     groups: dict[str | int, _Group] = {}
     for index, record in enumerate(records):
-        source = ""
-        if has_senders and SPAM in scorer.labels:
-            source = find_source(*record.get_tokens(voters.index("sender")))
+        source = find_source(*record.get_tokens(voters.index("sender"))) if is_by_source else ""
         group = groups.setdefault(source or index, _Group([], [], bool(source)))
         if taken[record.label] < limit:
             group.sampled.append((record, taken.total() % TEXT_ONLY_INTERVAL == 0))
