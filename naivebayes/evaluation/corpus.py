@@ -14,7 +14,6 @@ from naivebayes.evaluation.results import CorpusSummary
 from naivebayes.mail import Entry, Message, Source, as_message, compute_identity, read_corpus
 from naivebayes.mail.entry import TableOptions
 from naivebayes.parallel import Workers
-from naivebayes.predictor import Predictor
 from naivebayes.recipes import Recipe
 from naivebayes.storage.batches import Item, tokenize_examples
 from naivebayes.storage.records import TokenizedMessage
@@ -79,22 +78,22 @@ class Dataset:
 
 
 def open_corpora(
-    train: CorpusLike | Predictor, test: CorpusLike | None, options: TableOptions
+    train: CorpusLike, test: CorpusLike | None, options: TableOptions
 ) -> tuple[Dataset, Dataset | None]:
     """Both are lazy. Read `train` first: its labels decide what 0 and 1 mean in `test`."""
+    train_set = open_corpus(train, "train", options, known_labels=())
+    test_set = None if test is None else open_corpus(test, "test", options, train_set.label_counts)
+    return train_set, test_set
 
-    def open_corpus(corpus: Any, parameter: str, known_labels: Iterable[str]) -> Dataset:
-        if isinstance(corpus, str | os.PathLike):
-            corpus = Corpus(os.fspath(corpus), read_corpus(corpus, **options._asdict()))
-        name = corpus.name if isinstance(corpus, Corpus) else "(message, label) pairs"
-        pairs = inputs.convert_examples(_validate_pairs(corpus, parameter), known_labels)
-        return Dataset(name, (Example(cast(Entry, entry), label) for entry, label in pairs))
 
-    if isinstance(train, Predictor):
-        train_set = Dataset("a model", (), train.model.messages)
-    else:
-        train_set = open_corpus(train, "train", ())
-    return train_set, None if test is None else open_corpus(test, "test", train_set.label_counts)
+def open_corpus(
+    corpus: Any, parameter: str, options: TableOptions, known_labels: Iterable[str]
+) -> Dataset:
+    if isinstance(corpus, str | os.PathLike):
+        corpus = Corpus(os.fspath(corpus), read_corpus(corpus, **options._asdict()))
+    name = corpus.name if isinstance(corpus, Corpus) else "(message, label) pairs"
+    pairs = inputs.convert_examples(_validate_pairs(corpus, parameter), known_labels)
+    return Dataset(name, (Example(cast(Entry, entry), label) for entry, label in pairs))
 
 
 def attach_tokens(recipe: Recipe, dataset: Dataset, workers: Workers) -> Dataset:

@@ -1,6 +1,7 @@
 """The experiments: evaluate one classifier, compare several, or vary the amount of training."""
 
 from collections.abc import Iterable
+from compression import zstd
 from dataclasses import replace
 from itertools import count, takewhile
 from os import PathLike
@@ -9,6 +10,7 @@ from typing import Final
 
 from naivebayes import baselines
 from naivebayes.errors import UsageError
+from naivebayes.evaluation import corpus
 from naivebayes.evaluation.corpus import CorpusLike, Dataset, attach_tokens, open_corpora
 from naivebayes.evaluation.evaluators import (
     BaselineEvaluator,
@@ -48,19 +50,21 @@ def evaluate(
 
     Each is a path, (message, label) pairs or a `Corpus`. `train` may also be a trained `Predictor`.
     """
-    train_set, test_set = open_corpora(train, test, TableOptions(**table_options))
+    options = TableOptions(**table_options)
     if isinstance(train, Predictor):
-        if test_set is None:
+        if test is None:
             raise UsageError("a trained model cannot be cross-validated: pass a test corpus")
         if (recipe, false_positive_cost) != ("default", 1.0):
             raise UsageError("a Predictor has its own recipe and false_positive_cost: omit them")
-        return PretrainedEvaluator(train, explain_mistakes, workers).evaluate(train_set, test_set)
+        train_set = Dataset("a model", (), train.model.messages)
+        split = train_set, corpus.open_corpus(test, "test", options, train_set.label_counts)
+        return PretrainedEvaluator(train, explain_mistakes, workers).evaluate(*split)
 
     predictor = Predictor(recipe=recipe, false_positive_cost=false_positive_cost)
+    train_set, test_set = open_corpora(train, test, options)
     if test_set is not None:
-        return PredictorEvaluator(predictor, explain_mistakes, workers).evaluate(
-            train_set, test_set
-        )
+        evaluator = PredictorEvaluator(predictor, explain_mistakes, workers)
+        return evaluator.evaluate(train_set, test_set)
     dataset = attach_tokens(predictor.model.recipe, train_set, workers)
     fold_indices = _assign_folds(dataset, folds, seed)
     # Whole folds run in parallel, since much of each one's work is serial.
@@ -159,7 +163,9 @@ def compute_learning_curve(
 def _assign_folds(dataset: Dataset, folds: int, seed: int) -> list[int]:
     """Messages with equal tokens, or with one identity, are duplicates and share a fold."""
     messages = (example.tokenized for example in dataset if example.tokenized)
-    groups = group_duplicates((m.identity, hash_tokens(m.packed_tokens or b"")) for m in messages)
+    # The keys order the folds, and compressed bytes would vary with the version of zstd.
+    keys = ((m.identity, hash_tokens(zstd.decompress(m.packed_tokens or b""))) for m in messages)
+    groups = group_duplicates(keys)
     return split_stratified_folds([example.label for example in dataset], groups, folds, seed)
 
 

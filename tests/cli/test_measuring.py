@@ -67,7 +67,7 @@ def test_only_an_explicit_model_is_scored(run_json, trained, sample):
     assert trained.read_bytes() == content
 
 
-def test_the_overlap_is_counted_for_a_model_of_format_1(run_json, tmp_path):
+def test_the_overlap_is_counted_for_a_released_model(run_json, tmp_path):
     released = Path(__file__).parents[1] / "released/0.1.0"
     model = shutil.copy(released / "default.model", tmp_path)
     result = run_json("evaluate", "-m", model, "--spam", released / "spam.mbox")

@@ -1,4 +1,5 @@
 from collections import Counter
+from compression import zstd
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -92,6 +93,12 @@ def test_each_point_of_the_curve_equals_training_from_scratch(train, test, recip
         subset = [train[index] for index in sorted(order[:size])]
         assert get_verdicts(evaluation) == train_and_classify(recipe, subset, test)
         assert evaluation.train.label_counts == Counter(label for _, label in subset)
+
+
+def test_a_seed_gives_the_same_folds_with_any_compression_options(sample, monkeypatch):
+    expected = evaluate(sample / "test", recipe="classic").outcomes
+    monkeypatch.setattr("naivebayes.storage.records.compress_tokens", zstd.compress)
+    assert evaluate(sample / "test", recipe="classic").outcomes == expected
 
 
 def test_without_test_the_curve_holds_out_a_fifth(sample):
@@ -206,6 +213,7 @@ def test_results_display_as_short_tables_in_which_labels_stay_text():
         (lambda: evaluate(Predictor.from_corpus(PAIRS), PAIRS, recipe="classic"), "own recipe"),
         (lambda: Corpus.from_texts(pd.Series(["a", None]), [0, 1]), "index 1"),
         (lambda: compare(["magic"], PAIRS), "choose from default, classic, svm"),
+        (lambda: compare(["classic"], Predictor.from_corpus(PAIRS), PAIRS), "got Predictor"),
         (lambda: compare([], PAIRS), "one or more"),
         (lambda: compare([make_classic_recipe("a", m=m) for m in (1, 2)], PAIRS), "distinct names"),
         (lambda: compute_learning_curve(PAIRS, PAIRS, sizes=[5]), "from 2 .* to 4"),
