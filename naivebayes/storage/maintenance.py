@@ -47,7 +47,7 @@ def _merge_model(model: TrainingSet, other: TrainingSet) -> Counter[str]:
     with other.snapshot():
         records = other.get_records()
         merge_counts(delta.added, other.get_classifiers())
-        min_count = max(each.get_state("is_pruned", 0) for each in (model, other))
+        is_pruned = any(each.get_state("is_pruned") for each in (model, other))
         if any(each.get_state("has_legacy_records") for each in (model, other)):
             duplicates = format1.find_duplicate_records(model.get_records(), records)
         else:
@@ -55,7 +55,7 @@ def _merge_model(model: TrainingSet, other: TrainingSet) -> Counter[str]:
     for identity, record in records.items():
         if duplicate := duplicates.get(identity):
             # Unless pruning has changed them, either record's tokens will do.
-            tokens = record.packed_tokens or (None if min_count else duplicate.packed_tokens)
+            tokens = record.packed_tokens or (None if is_pruned else duplicate.packed_tokens)
             delta.add_copies(tokens, record.label, -record.copies)
             outcomes["known" if duplicate.label == record.label else "disputed"] += 1
         else:
@@ -63,7 +63,7 @@ def _merge_model(model: TrainingSet, other: TrainingSet) -> Counter[str]:
             outcomes["new"] += 1
     if outcomes["new"]:
         model.apply_delta(delta)
-        model.set_state("is_pruned", min_count)
+        model.set_state("is_pruned", is_pruned)
     return outcomes
 
 
@@ -99,8 +99,7 @@ def _prune_rare_tokens(model: TrainingSet, min_count: int) -> None:
                 identity, record, replace(record, packed_tokens=pack_tokens(kept)[0])
             )
     model.apply_delta(delta)
-    model.set_state("is_pruned", max(min_count, model.get_state("is_pruned", 0)))
-    model.discard_weights()
+    model.set_state("is_pruned", True)
 
 
 def _prune_old_messages(model: TrainingSet, cutoff: float) -> None:

@@ -118,9 +118,8 @@ def _replay_changes(
             if new != old and (original or new):
                 delta.replace_record(identity, old, new)
         target.apply_delta(delta)
-        if (min_count := model.get_state("is_pruned", 0)) > target.get_state("is_pruned", 0):
-            target.set_state("is_pruned", min_count)
-            target.discard_weights()
+        if model.get_state("is_pruned"):
+            target.set_state("is_pruned", True)
 
 
 def pack_model(model: TrainingSet) -> tuple[bytes, Recipe | bytes | None]:

@@ -170,7 +170,7 @@ class TrainingSet:
         with self.snapshot():
             if self._scorer is not None:
                 return self._scorer
-            is_pruned = bool(self.get_state("is_pruned"))
+            is_pruned = self.get_state("is_pruned", False)
             # A variant's model is derived from the whole vocabulary.
             is_variant = self.recipe.variant or (is_pruned and not self.recipe.is_weighted)
             scope = [set[str]().union(*lists) for lists in zip(*readings, strict=True)]
@@ -232,8 +232,7 @@ class TrainingSet:
             # Identities are hashes, so this order is random, and no order of learning changes it.
             records = [each for _, each in sorted(self.get_records().items()) if each.get_size()]
             trust = {voter.name: voter.trust for voter in self.recipe.voters}
-            min_count = self.get_state("is_pruned") or 1
-            scorer.set_weights(fit_weights(scorer, trust, records, min_count, workers))
+            scorer.set_weights(fit_weights(scorer, trust, records, workers))
             self.set_state("weights", scorer.weights)
             self.set_state("fit_version", FIT_VERSION)
             self.set_state("unfitted", 0)

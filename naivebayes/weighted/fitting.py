@@ -69,13 +69,9 @@ class _Group(NamedTuple):
 
 
 def fit_weights(
-    scorer: WeightedScorer,
-    trust: Mapping[str, float],
-    records: Sequence[Record],
-    min_count: int,
-    workers: Workers,
+    scorer: WeightedScorer, trust: Mapping[str, float], records: Sequence[Record], workers: Workers
 ) -> dict[str, float]:
-    """`records` are in random order. `min_count` is the one to which they have been pruned."""
+    """The weights, by name. `records` must be in random order."""
     scorer.build_indexes()
     groups = _group_by_source(scorer, records)
     sampled = Counter(record.label for group in groups for record, _ in group.sampled)
@@ -84,7 +80,7 @@ def fit_weights(
     examples: dict[str, list[Example]] = {MAIN_VOTE: [], PADDED_VOTE: []}
     # An executor would have to be sent the whole model, which takes longer than the scoring.
     process_count = workers if isinstance(workers, int) else 1
-    score_group = _GroupScorer(scorer, min_count)
+    score_group = _GroupScorer(scorer)
     for results in map_parallel(score_group, groups, _get_size, process_count):
         for label, *inputs_by_vote in results:
             for vote_examples, inputs in zip(examples.values(), inputs_by_vote, strict=True):
@@ -132,12 +128,12 @@ def _get_size(group: _Group) -> int:
 
 
 class _GroupScorer:
-    def __init__(self, scorer: WeightedScorer, min_count: int) -> None:
-        self.scorer, self.min_count = scorer, min_count
-        self.voters = {k: HoldOutScorer(v, min_count) for k, v in scorer.odds_scorers.items()}
+    def __init__(self, scorer: WeightedScorer) -> None:
+        self.scorer = scorer
+        self.voters = {name: HoldOutScorer(each) for name, each in scorer.odds_scorers.items()}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _GroupScorer, (self.scorer, self.min_count)  # without the caches
+        return _GroupScorer, (self.scorer,)  # without the caches
 
     def __call__(self, group: _Group) -> list[tuple[str, Inputs, Inputs]]:
         """For each example, its label and the inputs of both votes."""

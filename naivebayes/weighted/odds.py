@@ -149,13 +149,10 @@ class LogOddsScorer:
 
 
 class HoldOutScorer:
-    """Scores training messages, whose tokens are distinct, as a model without them would.
+    """Scores training messages, whose tokens are distinct, as a model without them would."""
 
-    A token that is left with less than `min_count` is unknown, as it would be after pruning.
-    """
-
-    def __init__(self, scorer: LogOddsScorer, min_count: int = 1) -> None:
-        self.scorer, self.min_count = scorer, min_count
+    def __init__(self, scorer: LogOddsScorer) -> None:
+        self.scorer = scorer
         self._remainders = Cache(self._subtract_postings)
         self._without_one = {
             label: Cache(partial(self._subtract_one, label)) for label in scorer.labels
@@ -193,7 +190,7 @@ class HoldOutScorer:
         pooled_count, counts = postings.pooled_count - held_out.pooled_count, postings.counts.copy()
         for label, count in held_out.counts.items():
             counts[label] -= count
-        return Postings(counts, pooled_count) if pooled_count >= self.min_count else None
+        return Postings(counts, pooled_count) if pooled_count > 0 else None
 
 
 def _add_count(label: str, step: tuple[Postings, int]) -> Postings:

@@ -28,10 +28,10 @@ def create_scorer(model):
     return LogOddsScorer(model.counts, model.totals, model.m, model.vocabulary_size)
 
 
-def assert_equals_formula(odds, model, tokens, vocabulary_size, min_count=1):
+def assert_equals_formula(odds, model, tokens, vocabulary_size):
     m = model.m * (len(model.messages) - 1)
     pooled = {token: sum(counts[token] for counts in model.counts.values()) for token in tokens}
-    known = [token for token in tokens if pooled[token] >= min_count]
+    known = [token for token in tokens if pooled[token] > 0]
     assert len(odds.postings) == len(known)
     for label, counts in model.counts.items():
         total, smoothing = model.totals[label], m * vocabulary_size
@@ -53,22 +53,20 @@ def test_scores_equal_the_formula(labels, examples):
 
 
 @label_sets
-@given(corpora, st.integers(1, 4), st.integers(1, 2))
+@given(corpora, st.integers(1, 4))
 def test_held_out_scores_equal_those_of_a_model_that_never_saw_the_messages(
-    labels, examples, group_size, min_count
+    labels, examples, group_size
 ):
     examples = assign_labels(examples, labels)
     model = train_model(examples, labels)
-    scorer, size = HoldOutScorer(create_scorer(model), min_count), model.vocabulary_size
+    scorer, size = HoldOutScorer(create_scorer(model)), model.vocabulary_size
     for index, (tokens, label) in enumerate(examples):
         reference = train_model(examples[:index] + examples[index + 1 :], labels)
-        assert_equals_formula(
-            scorer.score_message(tokens, label), reference, tokens, size, min_count
-        )
+        assert_equals_formula(scorer.score_message(tokens, label), reference, tokens, size)
     group, reference = examples[:group_size], train_model(examples[group_size:], labels)
     queries = [tokens for tokens, _ in group]
     for tokens, odds in zip(queries, scorer.score_group(group, queries), strict=True):
-        assert_equals_formula(odds, reference, tokens, size, min_count)
+        assert_equals_formula(odds, reference, tokens, size)
 
 
 def test_a_repeated_token_counts_each_time():
