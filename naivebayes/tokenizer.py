@@ -2,15 +2,17 @@
 
 import re
 import string
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
+from sys import intern
 from typing import Final, Literal
 
 lazy from nltk.stem import PorterStemmer
 lazy from nltk.tokenize import word_tokenize
 
+from naivebayes.caching import Cache
 from naivebayes.errors import UsageError
 from naivebayes.markup import strip_html
 
@@ -59,11 +61,11 @@ class Tokenizer:
     def split_plain_text(self, text: str) -> list[str]:
         """Every step after the removal of HTML."""
         if not self.strip_punctuation:  # Treebank's rules for punctuation read the whole sentence
-            return self._split_text(text)
+            return list(self._split_text(text))
         # Otherwise no step reads across a space, so each distinct chunk is tokenized only once.
-        return list(chain.from_iterable(map(_cache_chunks(self), text.split())))
+        return list(chain.from_iterable(map(_get_chunk_cache(self).__getitem__, text.split())))
 
-    def _split_text(self, text: str) -> list[str]:
+    def _split_text(self, text: str) -> tuple[str, ...]:
         if self.lowercase:
             text = text.lower()
         if self.strip_urls:
@@ -73,7 +75,7 @@ class Tokenizer:
             tokens = " ".join(filter(None, pieces)).split()
         else:
             tokens = word_tokenize(text, preserve_line=True)
-        return [self._stem_word(token) for token in tokens if self._is_kept(token)]
+        return tuple([intern(self._stem_word(token)) for token in tokens if self._is_kept(token)])
 
     def _is_kept(self, token: str) -> bool:
         return (
@@ -117,8 +119,8 @@ def tokenize(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=4)
-def _cache_chunks(tokenizer: Tokenizer) -> Callable[[str], list[str]]:
-    return lru_cache(maxsize=2**18)(tokenizer._split_text)
+def _get_chunk_cache(tokenizer: Tokenizer) -> Cache[str, tuple[str, ...]]:
+    return Cache(tokenizer._split_text, max_size=2**18)
 
 
 @lru_cache(maxsize=2**16)

@@ -1,6 +1,7 @@
 """What the training set keeps of each message."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Final
 lazy from compression import zstd
 lazy from hashlib import blake2b
@@ -59,7 +60,13 @@ def encode_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
 
 
 def compress_tokens(encoded_tokens: bytes) -> bytes:
-    return zstd.compress(encoded_tokens, options={zstd.CompressionParameter.checksum_flag: 1})
+    return _get_compressor().compress(encoded_tokens, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+@cache
+def _get_compressor() -> zstd.ZstdCompressor:
+    parameter = zstd.CompressionParameter
+    return zstd.ZstdCompressor(options={parameter.compression_level: 1, parameter.checksum_flag: 1})
 
 
 def pack_tokens(tokens: Tokens) -> tuple[bytes, Tokens]:

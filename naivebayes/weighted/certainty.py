@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from math import log
 from typing import Final
 
+from naivebayes.caching import Cache
 from naivebayes.voting import SPAM
-from naivebayes.weighted.odds import Cache, Postings
+from naivebayes.weighted.odds import Postings
 
 # A token is strong evidence when its estimate of P(spam) is this close to 0 or to 1.
 STRONG_PROBABILITY: Final = 1 / 8

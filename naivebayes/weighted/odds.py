@@ -11,13 +11,15 @@ labels. A training message is scored as if it were new by subtracting the counts
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
-from math import inf, log
+from math import log
 from sys import byteorder
 from typing import Final, NamedTuple
+
+from naivebayes.caching import Cache
 
 type Counts = Mapping[str, Mapping[str, int]]  # label -> token -> count
 
@@ -26,19 +28,6 @@ type Counts = Mapping[str, Mapping[str, int]]  # label -> token -> count
 FIXED_POINT_ONE: Final = 2**36
 FIELD_BYTES: Final = 8
 MAX_CACHED_BYTES: Final = 2**27  # of packed rows, for each voter
-
-
-class Cache[Key, Value](dict[Key, Value]):
-    """A dict that computes its missing values. A hit is much cheaper than in `functools.cache`."""
-
-    def __init__(self, compute: Callable[[Key], Value], max_size: float = inf) -> None:
-        self.compute, self.max_size = compute, max_size
-
-    def __missing__(self, key: Key) -> Value:
-        if len(self) >= self.max_size:
-            self.clear()
-        self[key] = value = self.compute(key)
-        return value
 
 
 @dataclass(slots=True, eq=False)
