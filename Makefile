@@ -8,7 +8,7 @@ run: .venv/installed
 	$(BIN)/naivebayes classify corpora/sample/test -m "$$scratch/sample.model"
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto -m "not slow"
 
 .venv/installed: setup.cfg
 	python3 -m venv .venv

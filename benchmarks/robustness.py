@@ -82,16 +82,15 @@ def build_padded_cases(test: Path) -> dict[str, list[Message]]:
 
 
 def compute_error_rates(predictor: Predictor, messages: list[Message], label: str) -> list[float]:
-    """With the second vote for padded spam, and without it."""
-    margins = []
+    """With the second vote for padded spam and without it, and the share that is junked."""
+    rows = []
     for vote in map(predictor.compute_vote, messages):
         margin = vote.scores["spam"] - vote.scores["ham"]
         padding = vote.terms.get(("body", PADDING))
-        margins.append((margin, margin - padding.scores["spam"] if padding else margin))
-    return [
-        fmean((margin > 0) != (label == "spam") for margin in column)
-        for column in zip(*margins, strict=True)
-    ]
+        margins = margin, margin - padding.scores["spam"] if padding else margin
+        errors = [(each > 0) != (label == "spam") for each in margins]
+        rows.append([*errors, vote.decide_label() == ("spam", "")])
+    return [fmean(column) for column in zip(*rows, strict=True)]
 
 
 def measure_nonsense(predictor: Predictor, test: Path) -> float:
@@ -121,8 +120,8 @@ def count_mixed_source_errors(corpus: Path, keep_ham_headers: bool) -> int:
 def measure_corpus(predictor: Predictor, test: Path) -> dict[str, str]:
     cells = {}
     for case, messages in build_padded_cases(test).items():
-        with_vote, without_vote = compute_error_rates(predictor, messages, case.partition(",")[0])
-        cells[case] = f"{with_vote:.1%} ({without_vote:.1%})"
+        rates = compute_error_rates(predictor, messages, case.partition(",")[0])
+        cells[case] = "{:.1%} ({:.1%}); {:.0%}".format(*rates)
     return cells | {"changed by nonsense": f"{measure_nonsense(predictor, test):.2%}"}
 
 
@@ -132,7 +131,10 @@ def main(root: Path) -> None:
         for name in CORPUS_NAMES
     ]
     rows = [[case, *(column[case] for column in columns)] for case in columns[0]]
-    print(format_table([["errors (without the second vote)", *CORPUS_NAMES], *rows]), end="\n\n")
+    print(
+        format_table([["errors (without the second vote); junked", *CORPUS_NAMES], *rows]),
+        end="\n\n",
+    )
     for source, keep_headers in ("text-only", False), ("raw", True):
         count = count_mixed_source_errors(root / "spamassassin", keep_headers)
         print(f"sure spam among 200 raw ham, trained on {source} ham and raw spam: {count}")

@@ -2,6 +2,7 @@
 
 import runpy
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 
@@ -12,8 +13,11 @@ from naivebayes.evaluation import evaluate
 from naivebayes.evaluation.metrics import compute_calibration_error
 from naivebayes.mail import read_corpus
 
+pytestmark = pytest.mark.slow
+
 BEST_PEER_ERRORS = {"course": 3, "spamassassin": 12, "enron": 66, "chinese": 17, "sms": 17}
-robustness = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "robustness.py"))
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+robustness = runpy.run_path(str(BENCHMARKS / "robustness.py"))
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +80,23 @@ def test_a_message_with_almost_nothing_known_is_unsure(corpora):
         b"From: stranger@example.org\nContent-Type: application/pdf\n\n%PDF-1.7",
     ]
     assert [verdict.unsure for verdict in predictor.classify_many(notes)] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("split", "max_ham_count", "min_spam_share"),
+    [("ordinary", 1, 0.87), ("new sources", 5, 0.8), ("no newsletters", 20, 0.9)],
+)
+def test_little_ham_and_most_spam_is_junked(
+    corpora, monkeypatch, split, max_ham_count, min_spam_share
+):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    junking = import_module("junking")
+    counts = junking.count_junked(
+        "naivebayes", junking.build_splits(corpora / "spamassassin")[split]
+    )
+    ham_count, spam_share = junking.summarize_counts(counts)
+    assert ham_count <= max_ham_count
+    assert spam_share >= min_spam_share
 
 
 def test_default_sorts_twenty_topics(measure):

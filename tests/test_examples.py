@@ -85,6 +85,7 @@ def test_sentiment_assignment():
     assert ast.literal_eval(output.splitlines()[-1])["negative"] > 0.9
 
 
+@pytest.mark.slow
 def test_dask_cluster():
     pytest.importorskip("distributed")
     lines = run_python("examples/dask_cluster.py", *DIRECTORIES[:2], TEST).splitlines()
@@ -93,6 +94,7 @@ def test_dask_cluster():
     assert [line.partition("; ")[2] for line in lines] == [str(expected)] * 3
 
 
+@pytest.mark.slow
 def test_notebook():
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)

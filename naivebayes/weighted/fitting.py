@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from math import log
 from typing import Final, NamedTuple, Protocol
 
+from naivebayes.bayes import NaiveBayes
 from naivebayes.parallel import Workers, map_parallel
 from naivebayes.voting import SCORE, SPAM, TermKey, Tokens
 from naivebayes.weighted import logistic
-from naivebayes.weighted.odds import HoldOutScorer, LogOdds
+from naivebayes.weighted.odds import HoldOutScorer
 from naivebayes.weighted.scorer import WeightedScorer
 from naivebayes.weighted.terms import (
     BIAS,
@@ -138,25 +139,28 @@ class _GroupScorer:
     def __call__(self, group: _Group) -> list[tuple[str, Inputs, Inputs]]:
         """For each example, its label and the inputs of both votes."""
         records = [*(record for record, _ in group.sampled), *group.unsampled]
-        labels, sample_size = [record.label for record in records], len(group.sampled)
-        columns = zip(*(record.get_tokens() for record in records), strict=True)
-        without_message: list[dict[str, LogOdds]] = [{} for _ in group.sampled]
-        without_source: list[dict[str, LogOdds]] = [{} for _ in group.sampled]
-        for (name, voter), column in zip(self.voters.items(), columns, strict=True):
-            for odds, tokens, label in zip(without_message, column, labels, strict=False):
-                if tokens:
-                    odds[name] = voter.score_message(tokens, label)
-            if len(records) > 1:
-                scored = voter.score_group(zip(column, labels, strict=True), column[:sample_size])
-                for odds, voter_odds in zip(without_source, scored, strict=True):
-                    odds[name] = voter_odds
+        token_lists = [record.get_tokens() for record in records]
+        source = {name: NaiveBayes() for name in self.voters}  # the counts of the whole group
+        if len(records) > 1:
+            for record, tokens in zip(records, token_lists, strict=True):
+                for classifier, voter_tokens in zip(source.values(), tokens, strict=True):
+                    classifier.learn(voter_tokens, record.label)
 
-        passes = [without_message]
-        if group.is_source:
-            passes.append(without_source if len(records) > 1 else without_message)
         text_voters, examples = {self.scorer.body, *self.scorer.supporting}, []
-        for scored_sample in passes:
-            for (record, has_text_copy), odds in zip(group.sampled, scored_sample, strict=True):
+        for (record, has_text_copy), tokens in zip(group.sampled, token_lists, strict=False):
+            without_message, without_source = {}, {}
+            for (name, voter), voter_tokens in zip(self.voters.items(), tokens, strict=True):
+                if postings := voter.scorer.find_postings(voter_tokens):
+                    without_message[name] = voter.score_without_message(postings, record.label)
+                    if counts := source[name].counts:
+                        totals = source[name].totals
+                        without_source[name] = voter.score_without_group(
+                            postings, voter_tokens, counts, totals
+                        )
+            variants = [without_message]
+            if group.is_source:  # a source's only message has the same score twice
+                variants.append(without_source or without_message)
+            for odds in variants:
                 examples.append((record.label, *self.scorer.compute_inputs(odds)))
                 if has_text_copy:
                     text_odds = {name: odds[name] for name in odds if name in text_voters}

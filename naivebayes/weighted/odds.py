@@ -10,14 +10,13 @@ labels. A training message is scored as if it were new by subtracting the counts
 """
 
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 from math import log
 from sys import byteorder
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from naivebayes.caching import Cache
 
@@ -114,7 +113,7 @@ class LogOddsScorer:
         if self._index is not None or self._lookup_count > sum(map(len, self.counts.values())):
             index = self.build_index()
         else:
-            index = self.invert_counts(
+            index = self._invert_counts(
                 {
                     label: {token: counts[token] for token in tokens if token in counts}
                     for label, counts in self.counts.items()
@@ -124,12 +123,12 @@ class LogOddsScorer:
 
     def build_index(self) -> dict[str, Postings]:
         if self._index is None:
-            self._index = self.invert_counts(self.counts)
+            self._index = self._invert_counts(self.counts)
             for successors in self._successors.values():
                 successors.clear()
         return self._index
 
-    def invert_counts(self, counts_by_label: Counts) -> dict[str, Postings]:
+    def _invert_counts(self, counts_by_label: Counts) -> dict[str, Postings]:
         index: dict[str, Postings] = {}
         for label, counts in counts_by_label.items():
             steps = zip(map(index.get, counts, repeat(_EMPTY)), counts.values(), strict=True)
@@ -138,48 +137,58 @@ class LogOddsScorer:
 
 
 class HoldOutScorer:
-    """Scores training messages, whose tokens are distinct, as a model without them would."""
+    """Scores a training message, whose tokens are distinct, as a model without it would."""
 
     def __init__(self, scorer: LogOddsScorer) -> None:
         self.scorer = scorer
-        self._remainders = Cache(self._subtract_postings)
+        # Each maps postings and what is held out of them to the postings that remain.
         self._without_one = {
-            label: Cache(partial(self._subtract_one, label)) for label in scorer.labels
+            label: Cache[Postings, Postings | None](partial(_subtract_one, label))
+            for label in scorer.labels
         }
+        self._without_group = Cache(_create_subtraction_cache)
 
-    def score_message(self, tokens: Sequence[str], label: str) -> LogOdds:
-        """Leave one message out."""
-        postings = map(self._without_one[label].__getitem__, self.scorer.find_postings(tokens))
-        totals = self.scorer.totals | {label: self.scorer.totals[label] - len(tokens)}
+    def score_without_message(self, postings: list[Postings], label: str) -> LogOdds:
+        remaining = map(self._without_one[label].__getitem__, postings)
+        return self._score_remainder(remaining, {label: len(postings)})
+
+    def score_without_group(
+        self,
+        postings: list[Postings],
+        tokens: Sequence[str],
+        group: Counts,
+        totals: Mapping[str, int],
+    ) -> LogOdds:
+        """`group` and `totals` are the counts of some training messages, among them this one."""
+        columns = [map(counts.get, tokens, repeat(0)) for counts in group.values()]
+        keys = zip(postings, *columns, strict=True)
+        remaining = map(self._without_group[tuple(group)].__getitem__, keys)
+        return self._score_remainder(remaining, totals)
+
+    def _score_remainder(
+        self, postings: Iterable[Postings | None], held_out: Mapping[str, int]
+    ) -> LogOdds:
+        totals = {key: total - held_out.get(key, 0) for key, total in self.scorer.totals.items()}
         return self.scorer.score_postings(list(filter(None, postings)), totals)
 
-    def score_group(
-        self, group: Iterable[tuple[Sequence[str], str]], queries: Iterable[Sequence[str]]
-    ) -> list[LogOdds]:
-        """Leave every (tokens, label) of `group` out, and score `queries`, which are among them."""
-        counts, totals = {label: Counter[str]() for label in self.scorer.labels}, self.scorer.totals
-        for tokens, label in group:
-            counts[label].update(tokens)
-            totals = totals | {label: totals[label] - len(tokens)}
-        held_out = self.scorer.invert_counts(counts)
-        pairs = zip(
-            map(self.scorer.build_index().__getitem__, held_out), held_out.values(), strict=True
-        )
-        index = dict(zip(held_out, map(self._remainders.__getitem__, pairs), strict=True))
-        return [
-            self.scorer.score_postings(list(filter(None, map(index.get, tokens))), totals)
-            for tokens in queries
-        ]
 
-    def _subtract_one(self, label: str, postings: Postings) -> Postings | None:
-        return self._subtract_postings((postings, Postings({label: 1}, 1)))
+def _subtract_one(label: str, postings: Postings) -> Postings | None:
+    return _subtract_counts([label], (postings, 1))
 
-    def _subtract_postings(self, pair: tuple[Postings, Postings]) -> Postings | None:
-        postings, held_out = pair
-        pooled_count, counts = postings.pooled_count - held_out.pooled_count, postings.counts.copy()
-        for label, count in held_out.counts.items():
-            counts[label] -= count
-        return Postings(counts, pooled_count) if pooled_count > 0 else None
+
+def _create_subtraction_cache(labels: Sequence[str]) -> Cache[Any, Postings | None]:
+    return Cache(partial(_subtract_counts, labels))
+
+
+def _subtract_counts(
+    labels: Sequence[str], key: tuple[Postings, *tuple[int, ...]]
+) -> Postings | None:
+    postings, *held_out = key
+    counts = postings.counts.copy()
+    for label, count in zip(labels, held_out, strict=True):
+        counts[label] = counts.get(label, 0) - count
+    pooled_count = sum(counts.values())
+    return Postings(counts, pooled_count) if pooled_count > 0 else None
 
 
 def _add_count(label: str, step: tuple[Postings, int]) -> Postings:

@@ -81,6 +81,7 @@ def test_classic_counts_every_copy_once():
     assert get_counts(predictor) == get_counts(Predictor(recipe="classic"))
 
 
+@pytest.mark.slow
 def test_classic_equals_a_direct_count_and_gets_the_published_result(corpora):
     course, tokenizer = corpora / "course", Tokenizer(strip_html=False)  # the parser strips it
     predictor = Predictor(course / "train/spam", course / "train/ham", recipe="classic")

@@ -208,6 +208,7 @@ def test_a_read_only_directory_can_be_read_but_not_changed(cli, sample):
 
 
 @posix
+@pytest.mark.slow
 def test_fifty_kills_leave_the_old_model_or_the_new(trained, sample):
     command, journal = [*COMMAND, "train", sample / "test"], Path(f"{trained}-journal")
     old_bytes, old = trained.read_bytes(), take_snapshot(Predictor.load(trained))
@@ -227,6 +228,7 @@ def test_fifty_kills_leave_the_old_model_or_the_new(trained, sample):
     assert mid_write
 
 
+@pytest.mark.slow
 def test_eight_writers_and_eight_readers_lose_nothing(trained):
     def run_writer(writer):
         for n in range(3):

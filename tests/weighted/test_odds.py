@@ -60,13 +60,16 @@ def test_held_out_scores_equal_those_of_a_model_that_never_saw_the_messages(
     examples = assign_labels(examples, labels)
     model = train_model(examples, labels)
     scorer, size = HoldOutScorer(create_scorer(model)), model.vocabulary_size
+    group, rest = train_model(examples[:group_size], ""), train_model(examples[group_size:], labels)
     for index, (tokens, label) in enumerate(examples):
+        postings = scorer.scorer.find_postings(tokens)
         reference = train_model(examples[:index] + examples[index + 1 :], labels)
-        assert_equals_formula(scorer.score_message(tokens, label), reference, tokens, size)
-    group, reference = examples[:group_size], train_model(examples[group_size:], labels)
-    queries = [tokens for tokens, _ in group]
-    for tokens, odds in zip(queries, scorer.score_group(group, queries), strict=True):
-        assert_equals_formula(odds, reference, tokens, size)
+        assert_equals_formula(
+            scorer.score_without_message(postings, label), reference, tokens, size
+        )
+        if index < group_size:
+            odds = scorer.score_without_group(postings, tokens, group.counts, group.totals)
+            assert_equals_formula(odds, rest, tokens, size)
 
 
 def test_a_repeated_token_counts_each_time():
