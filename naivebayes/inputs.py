@@ -6,20 +6,13 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from naivebayes.errors import SourceError, UsageError
-from naivebayes.mail import (
-    Entry,
-    Message,
-    MessageLike,
-    Source,
-    as_message,
-    convert_text,
-    read_corpus,
-    read_source,
-)
+from naivebayes.mail import Entry, Message, MessageLike, Source, as_message, read_source
+from naivebayes.mail.entry import convert_text, validate_label_count
+from naivebayes.mail.sources.formats import convert_utf16, is_binary
 from naivebayes.storage.batches import Item
 from naivebayes.storage.records import TokenizedMessage
+lazy from naivebayes.mail.corpora.reader import read_corpus
 lazy from naivebayes.mail.labels import LabelResolver, convert_values
-lazy from naivebayes.mail.sources import formats
 
 type Messages = Source | IO[bytes] | Iterable[MessageLike | Item]
 type Examples = Iterable[tuple[MessageLike | Item, object]]
@@ -60,12 +53,19 @@ def convert_examples(
     if first and not isinstance(first[0][1], str):
         messages, values = zip(*pairs, strict=True)
         pairs = zip(messages, convert_values(values), strict=True)
-    resolver = LabelResolver(known_labels)
+    known_labels, resolver = set(known_labels), None
+    all_labels = set(known_labels)
     for index, (message, label) in enumerate(pairs):
         item = _convert_message(message, index)
         if item is not message:  # a source has checked its own entries
             _validate_text(item)
-        yield item, resolver.resolve_label(label, index)
+        if type(label) is not str or label not in ("spam", "ham"):  # these two have one meaning
+            resolver = resolver or LabelResolver(known_labels)
+            label = resolver.resolve_label(label, index)
+        if label not in all_labels:
+            all_labels.add(label)
+            validate_label_count(len(all_labels))
+        yield item, label
 
 
 def convert_texts(texts: Any) -> list[Message]:
@@ -88,7 +88,7 @@ def pair_texts(texts: Iterable[str], labels: Iterable[object]) -> list[tuple[Mes
 
 def _validate_text(item: Any) -> None:
     raw = item.content.raw if isinstance(item.content, Message) else item.content
-    if raw and formats.is_binary(formats.convert_utf16(raw)):
+    if raw and is_binary(convert_utf16(raw)):
         raise SourceError(f"cannot learn {item.source!r}: it is binary data, not mail")
 
 

@@ -1,8 +1,10 @@
 import csv
+from itertools import count
 
 import pytest
 
 from naivebayes import Message, Predictor
+from naivebayes.errors import UsageError
 from naivebayes.inputs import convert_examples, pair_texts
 from naivebayes.mail import convert_text, read_corpus
 
@@ -67,3 +69,18 @@ def test_a_text_is_the_same_message_in_a_list_and_in_a_table(encoding, tmp_path)
     rows = [(entry.content, label) for entry, label in read_corpus(path, encoding=encoding)]
     assert rows == pair_texts(texts, [0, 1, 0, 1])
     assert rows[1][0].links == ["www.prize.example"]
+
+
+def test_too_many_labels_are_refused_before_the_rest_is_read():
+    examples = ((Message(body="a"), f"label {number}") for number in count())
+    with pytest.raises(UsageError, match="at most 200 distinct labels"):
+        Predictor().learn_many(examples)
+    with pytest.raises(UsageError, match="got at least 2,000"):
+        Predictor.from_texts(["a"] * 2000, range(2000))
+
+
+def test_the_label_limit_counts_the_labels_of_the_model():
+    known_labels = list(map(str, range(200)))
+    assert len(list(convert_examples([(Message(), 7)], known_labels))) == 1
+    with pytest.raises(UsageError, match="at most 200"):
+        list(convert_examples([(Message(), "spam")], known_labels))

@@ -17,8 +17,9 @@ from threading import Lock
 from typing import IO, Final
 
 from naivebayes.errors import SourceError
-from naivebayes.mail.sources.archives import detect_archive_format, open_zip_member
-from naivebayes.mail.sources.files import describe_read_error, get_read_errors
+from naivebayes.mail.sources.archives import open_zip_member
+from naivebayes.mail.sources.formats import detect_archive_format
+from naivebayes.mail.sources.read_errors import describe_read_error, get_read_errors
 
 MAX_SUBMISSION_BYTES: Final = 200 * 10**6
 MAX_SUBMISSION_FILES: Final = 50_000

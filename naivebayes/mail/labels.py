@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, Final
 
 from naivebayes.errors import UsageError
-from naivebayes.mail.entry import normalize_label
+from naivebayes.mail.entry import normalize_label, validate_label_count
 
 TRUE_VALUES: Final = frozenset({"1", "true", "yes"})
 FALSE_VALUES: Final = frozenset({"0", "false", "no"})
@@ -69,7 +69,6 @@ class LabelResolver:
                 self.maps_booleans = is_mapped
             if self.maps_booleans:
                 value = str(label if is_mapped else map_values_to_labels([value])[value])
-        self.labels.add(value)
         return value
 
 
@@ -92,6 +91,7 @@ def convert_values(values: Iterable[object]) -> list[str]:
     cells = [_format_value(value, index) for index, value in enumerate(values)]
     parsed = {cell: parse_label(normalize_label(cell)) for cell in set(cells)}
     labels = map_values_to_labels(set(parsed.values()))
+    validate_label_count(len(labels))
     return [labels[parsed[cell]] for cell in cells]
 
 

@@ -26,12 +26,11 @@ _CREDIT_FILE: Final = "README.txt"  # it also marks a directory as one that `fet
 class PublicCorpus:
     description: str
     credit: str
-    downloads: dict[str, str | None]  # URL -> SHA-256, where one is published
+    downloads: dict[str, str]  # URL -> SHA-256
     # An archive member's path -> its path in the corpus, or None to omit it.
     map_path: Callable[[PurePosixPath], str | None]
     path: str = ""  # what to pass to `train`, if that is not the whole directory
     needs_splits: bool = True  # false if it is published with splits, or contains no text
-    validate: Callable[[Path], bool] | None = None  # replaces a missing hash
 
 
 def _map_spamassassin_path(member: PurePosixPath) -> str:
@@ -53,72 +52,45 @@ def _select_member(name: str) -> Callable[[PurePosixPath], str | None]:
     return lambda member: name if member.name == name else None
 
 
-def _is_spambase(table: Path) -> bool:
-    rows = [line.split(b",") for line in table.read_bytes().split()]
-    spam_count = sum(row[-1] == b"1" for row in rows)
-    return (len(rows), spam_count) == (4601, 1813) and all(len(row) == 58 for row in rows)
-
-
 _APACHE: Final = "https://spamassassin.apache.org/old/publiccorpus/"
+_APACHE_HASHES: Final = {
+    "20030228_easy_ham": "2b7b65904bcfcc31d2b5f51946f2d261370b257402cbbd62930b46ab83367438",
+    "20030228_easy_ham_2": "b4bd3dc5ae5b40f38e99a0e41ad7d16b428b56e818e3a6ffa07330d62004dd38",
+    "20030228_hard_ham": "ce2ce67880643dbde65ea7f85bffbfe4417349c4bd80b6b0de56262ae6b0a9c9",
+    "20030228_spam": "c08debc32413804949a866be45ef78195cec2cbafd1da744ed76cdb860589743",
+    "20050311_spam_2": "44280a0e28bf7645b2279e8e42659271ad82c6f40bf8d364dbda7f1df344a765",
+}
 _AUEB: Final = "https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/"
-_UCI: Final = "https://archive.ics.uci.edu/"
+_AUEB_HASHES: Final = {
+    "enron1": "3d6a1fcced6c30b1701a3fd04c6b912d7046208f6ef6f4fdcf022f64bdc6c32f",
+    "enron2": "9b5bf5c4844eb4ecead52de8c676ff8761c2d7037fdc175851c88ef52c827315",
+    "enron3": "9321ca1c195b45b6f0fb795963a8020ff317e7ebac2c102205272f0b91a1ac0b",
+    "enron4": "61be71c59d7e9fdf99df63b814ddbeb18e0c9e8a69ce691d8e4e8127ed3588aa",
+    "enron5": "d7b839c2a7071b6d52f1d76be8d05e66733d872614475fad7522740d7c60540d",
+    "enron6": "283f70c45a7d819e0b988536fbb8e21cc17c17a22998403c2255d2c38cbfc5a0",
+}
+_UCI: Final = "https://archive.ics.uci.edu/static/public/"
+_SMS_HASH: Final = "1587ea43e58e82b14ff1f5425c88e17f8496bfcdb67a583dbff9eefaf9963ce3"
+_SPAMBASE_HASH: Final = "813ac1df8effac70463c09c9c4b11e8803eefcab54771af66150852bcdcd1636"
+_20NEWS_HASH: Final = "8f1b2514ca22a5ade8fbb9cfa5727df95fa587f4c87b786e15c759fa66d95610"
 
 CORPORA: Final = {
     "spamassassin": PublicCorpus(
         "6,046 raw messages, spam and ham, with all their headers",
         "The Apache SpamAssassin public corpus",
-        {
-            _APACHE + "20030228_easy_ham.tar.bz2": (
-                "2b7b65904bcfcc31d2b5f51946f2d261370b257402cbbd62930b46ab83367438"
-            ),
-            _APACHE + "20030228_easy_ham_2.tar.bz2": (
-                "b4bd3dc5ae5b40f38e99a0e41ad7d16b428b56e818e3a6ffa07330d62004dd38"
-            ),
-            _APACHE + "20030228_hard_ham.tar.bz2": (
-                "ce2ce67880643dbde65ea7f85bffbfe4417349c4bd80b6b0de56262ae6b0a9c9"
-            ),
-            _APACHE + "20030228_spam.tar.bz2": (
-                "c08debc32413804949a866be45ef78195cec2cbafd1da744ed76cdb860589743"
-            ),
-            _APACHE + "20050311_spam_2.tar.bz2": (
-                "44280a0e28bf7645b2279e8e42659271ad82c6f40bf8d364dbda7f1df344a765"
-            ),
-        },
+        {f"{_APACHE}{name}.tar.bz2": digest for name, digest in _APACHE_HASHES.items()},
         _map_spamassassin_path,
     ),
     "enron": PublicCorpus(
         "33,716 messages, spam and ham, cut to subject and body",
         "Enron-Spam, by Metsis, Androutsopoulos and Paliouras",
-        {
-            _AUEB + "enron1.tar.gz": (
-                "3d6a1fcced6c30b1701a3fd04c6b912d7046208f6ef6f4fdcf022f64bdc6c32f"
-            ),
-            _AUEB + "enron2.tar.gz": (
-                "9b5bf5c4844eb4ecead52de8c676ff8761c2d7037fdc175851c88ef52c827315"
-            ),
-            _AUEB + "enron3.tar.gz": (
-                "9321ca1c195b45b6f0fb795963a8020ff317e7ebac2c102205272f0b91a1ac0b"
-            ),
-            _AUEB + "enron4.tar.gz": (
-                "61be71c59d7e9fdf99df63b814ddbeb18e0c9e8a69ce691d8e4e8127ed3588aa"
-            ),
-            _AUEB + "enron5.tar.gz": (
-                "d7b839c2a7071b6d52f1d76be8d05e66733d872614475fad7522740d7c60540d"
-            ),
-            _AUEB + "enron6.tar.gz": (
-                "283f70c45a7d819e0b988536fbb8e21cc17c17a22998403c2255d2c38cbfc5a0"
-            ),
-        },
+        {f"{_AUEB}{name}.tar.gz": digest for name, digest in _AUEB_HASHES.items()},
         _map_enron_path,
     ),
     "20news": PublicCorpus(
         "18,846 posts under 20 labels, split by date into train/ and test/",
         "20 Newsgroups, collected by Lang and split by Rennie",
-        {
-            "https://ndownloader.figshare.com/files/5975967": (
-                "8f1b2514ca22a5ade8fbb9cfa5727df95fa587f4c87b786e15c759fa66d95610"
-            )
-        },
+        {"https://ndownloader.figshare.com/files/5975967": _20NEWS_HASH},
         _map_20news_path,
         "train",
         needs_splits=False,
@@ -126,37 +98,32 @@ CORPORA: Final = {
     "sms": PublicCorpus(
         "5,574 text messages, spam and ham, in one table",
         "The SMS Spam Collection, by Almeida and Gómez Hidalgo",
-        {
-            _UCI + "ml/machine-learning-databases/00228/smsspamcollection.zip": (
-                "1587ea43e58e82b14ff1f5425c88e17f8496bfcdb67a583dbff9eefaf9963ce3"
-            )
-        },
+        {_UCI + "228/sms+spam+collection.zip": _SMS_HASH},
         _select_member("SMSSpamCollection"),
         "SMSSpamCollection",
     ),
     "spambase": PublicCorpus(
         "4,601 rows of 57 numbers and no text, for the mlp baseline only",
         "UCI Spambase, by Hopkins, Reeber, Forman and Suermondt",
-        {_UCI + "static/public/94/spambase.zip": None},
+        {_UCI + "94/spambase.zip": _SPAMBASE_HASH},
         _select_member("spambase.data"),
         "spambase.data",
         needs_splits=False,
-        validate=_is_spambase,
     ),
 }
 
 
-def fetch(name: str, folder: str | os.PathLike[str] | None = None, progress: bool = False) -> Path:
-    """Download a corpus into `folder`/`name`, once, and return the path to pass to `train`.
+def fetch(name: str, parent: str | os.PathLike[str] | None = None, progress: bool = False) -> Path:
+    """Download a corpus into `parent`/`name`, once, and return the path to pass to `train`.
 
-    `folder` defaults to the user's cache. A corpus of text also gets `train/` and `test/` splits.
+    `parent` defaults to the user's cache. A corpus of text also gets `train/` and `test/` splits.
     """
     if name not in CORPORA:
         raise UsageError(f"no public corpus is named {name!r}: choose from {', '.join(CORPORA)}")
     with require_extra("fetch"):
         pooch.get_logger().setLevel("WARNING")
     corpus = CORPORA[name]
-    root = Path(pooch.os_cache("naivebayes") if folder is None else folder).expanduser()
+    root = Path(pooch.os_cache("naivebayes") if parent is None else parent).expanduser()
     directory = root / name
     if directory.exists() and not (directory / _CREDIT_FILE).exists():
         raise SourceError(
@@ -187,8 +154,7 @@ def _download_corpus(corpus: PublicCorpus, directory: Path, progress: bool) -> N
                 downloader = pooch.HTTPDownloader(progressbar=progress)
                 archive = pooch.retrieve(url, expected_hash, path=downloads, downloader=downloader)
                 _extract_archive(archive, corpus, staged)
-            result = staged / corpus.path
-            if not result.exists() or (corpus.validate and not corpus.validate(result)):
+            if not (staged / corpus.path).exists():
                 raise ValueError("unexpected content")
             (staged / _CREDIT_FILE).write_text(corpus.credit + "\n", encoding="utf-8")
             staged.rename(directory)
@@ -228,10 +194,8 @@ def _write_splits(corpus: Path, directory: Path) -> None:
         if isinstance(entry.content, bytes):
             name, content = Path(entry.source).name, Path(entry.source).read_bytes()
         else:  # a row of a table
-            name, content = (
-                f"{entry.source.rpartition('#')[2]:0>4}.txt",
-                entry.content.body.encode(),
-            )
+            name = f"{entry.source.rpartition('#')[2]:0>4}.txt"
+            content = entry.content.body.encode()
         contents.setdefault(label, {})[name] = content
     # Beside the corpus, so that an interrupted run leaves no partial split inside it.
     with tempfile.TemporaryDirectory(prefix=".", dir=directory.parent) as staged:

@@ -25,11 +25,10 @@ def serve(tree, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     def redirect(name, *archives):
-        has_hashes = all(real[name].downloads.values())
         downloads = {}
         for number, content in enumerate(archives):
             (root / str(number)).write_bytes(content)
-            sha256 = hashlib.sha256(content).hexdigest() if has_hashes else None
+            sha256 = hashlib.sha256(content).hexdigest()
             downloads[f"http://127.0.0.1:{server.server_port}/{number}"] = sha256
         public.CORPORA[name] = replace(real[name], downloads=downloads)
         return root
@@ -75,13 +74,10 @@ def test_a_table_is_fetched(serve, tmp_path):
     assert [label for _, label in read_corpus(path)] == ["ham", "spam"]
 
 
-def test_spambase_is_checked_by_its_counts(serve, tmp_path):
-    table = (b"0," * 57 + b"1\r\n") * 1813 + (b"0," * 57 + b"0\r\n") * 2788
-    serve("spambase", make_zip({"spambase.data": table[:-200]}))
-    with pytest.raises(SourceError, match="not the published corpus"):
-        public.fetch("spambase", tmp_path)
-    serve("spambase", make_zip({"spambase.data": table}))
-    assert public.fetch("spambase", tmp_path).read_bytes() == table
+def test_spambase_is_extracted_without_splits(serve, tmp_path):
+    serve("spambase", make_zip({"spambase.data": b"0,1\n", "spambase.names": b"x"}))
+    assert public.fetch("spambase", tmp_path).read_bytes() == b"0,1\n"
+    assert not (tmp_path / "spambase" / "train").exists()
 
 
 def test_a_wrong_hash_leaves_nothing(serve, tmp_path):

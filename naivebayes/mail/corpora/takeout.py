@@ -10,10 +10,9 @@ from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail.entry import Entry, log_skipped, logger
 from naivebayes.mail.parsing.charsets import decode_text
 from naivebayes.mail.parsing.headers import decode_words
-from naivebayes.mail.sources.archives import detect_archive_format
+from naivebayes.mail.sources.clients import get_header
 from naivebayes.mail.sources.files import File, log_metadata_file, read_head
-from naivebayes.mail.sources.formats import starts_with_field
-from naivebayes.mail.sources.mailboxes import get_header
+from naivebayes.mail.sources.formats import ANY_FIELD, detect_archive_format
 from naivebayes.mail.sources.roles import get_component_role
 
 # Mail that the user wrote or deleted says nothing about what they want to receive.
@@ -37,16 +36,13 @@ def get_gmail_labels(content: object) -> set[str] | None:
     return {label.strip().strip('"').lower() for label in _LABEL.findall(value)}
 
 
-def convert_gmail_labels(gmail_labels: set[str]) -> str | None:
-    """The label that `gmail_labels` imply: spam, ham, or None if the message is to be skipped."""
+def convert_gmail_labels(entry: Entry, gmail_labels: set[str]) -> str | None:
+    """The label that `gmail_labels` imply: spam, ham, or None if `entry` is skipped."""
     roles = set(map(get_component_role, gmail_labels))
     if roles & UNLABELLED_ROLES:
+        log_skipped(entry.source, "sent, draft, chat or trash in Gmail", level=logging.INFO)
         return None
     return "spam" if "junk" in roles else "ham"
-
-
-def log_unlabelled(entry: Entry) -> None:
-    log_skipped(entry.source, "sent, draft, chat or trash in Gmail", level=logging.INFO)
 
 
 def split_takeout(files: list[File]) -> tuple[list[File], list[File]]:
@@ -89,7 +85,7 @@ def _is_one_export(paths: list[PurePath]) -> bool:
 def _may_contain_mail(file: File) -> bool:
     head = read_head(file) or b""
     is_message_file = file.source.lower().endswith((".eml", ".emlx"))
-    return is_message_file or starts_with_field(head) or bool(detect_archive_format(head))
+    return is_message_file or bool(ANY_FIELD.match(head) or detect_archive_format(head))
 
 
 def label_takeout(entries: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
@@ -99,12 +95,10 @@ def label_takeout(entries: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
         gmail_labels = get_gmail_labels(entry.content)
         if gmail_labels is None and not labels:
             raise SourceError("it is mail with no labels: pass it as a `spam` or `ham` source")
-        label = convert_gmail_labels(gmail_labels or set())
+        label = convert_gmail_labels(entry, gmail_labels or set())
         labels.add(label)
         all_gmail_labels |= gmail_labels or set()
-        if label is None:
-            log_unlabelled(entry)
-        else:
+        if label:
             yield entry, label
     if "ham" in labels and all_gmail_labels and not _is_known_language(all_gmail_labels):
         raise UsageError(

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -17,26 +16,15 @@ lazy import zipfile
 from naivebayes.errors import SourceError
 from naivebayes.mail.entry import log_skipped
 from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES
-from naivebayes.mail.sources.files import (
-    File,
-    describe_read_error,
-    get_read_errors,
-    remove_metadata_files,
-)
+from naivebayes.mail.sources.files import File, remove_metadata_files
+from naivebayes.mail.sources.formats import detect_archive_format
+lazy from naivebayes.mail.sources.read_errors import describe_read_error, get_read_errors
 
 # Mail compresses about tenfold, and a decompression bomb a thousandfold or more.
 BASE_EXPANSION_BYTES: Final = 2**30
 MAX_EXPANSION_RATIO: Final = 100
 MAX_ARCHIVE_DEPTH: Final = 6  # a .tar.gz has depth 2
 _MAX_SPOOL_MEMORY_BYTES: Final = 16 * 2**20
-
-# The name of each group but zip and tar is a module in the `compression` package.
-_MAGIC_NUMBER: Final = re.compile(
-    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
-    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
-    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))",
-    re.DOTALL,
-)
 
 type _Member = tuple[str, Callable[[], Any]]  # its name, and a function that opens it
 
@@ -85,11 +73,6 @@ def _open_limited(open_stream: Callable[[], Any], limit: DecompressionLimit) -> 
         yield _LimitedStream(stream, limit)
 
 
-def detect_archive_format(head: bytes) -> str | None:
-    match = _MAGIC_NUMBER.match(head)
-    return match.lastgroup if match else None
-
-
 @contextmanager
 def open_archive(file: File, stream: Any, head: bytes) -> Iterator[list[File]]:
     """The members of `file`, whose `head` has been read. A .gz has one, with the same `source`."""
@@ -112,31 +95,24 @@ def open_archive(file: File, stream: Any, head: bytes) -> Iterator[list[File]]:
             file, can_rewind=True, archive_depth=file.archive_depth + 1, decompression_limit=limit
         )
         if archive_format == "zip":
-            yield _make_member_files(nested, _list_zip(stream), limit)
+            yield _make_member_files(nested, _list_zip(stream))
         elif archive_format == "tar":
-            yield _make_member_files(nested, _list_tar(file.source, stream), limit)
+            yield _make_member_files(nested, _list_tar(file.source, stream))
         else:
             decompress = partial(import_module(f"compression.{archive_format}").open, stream)
             yield [replace(nested, open=partial(_open_limited, decompress, limit))]
 
 
-def _make_member_files(
-    archive: File, members: Iterator[_Member], limit: DecompressionLimit
-) -> list[File]:
-    files = remove_metadata_files(
-        [
-            File(
-                source=f"{archive.source}/{name}",
-                directory=f"{archive.source}/{name}".rpartition("/")[0],
-                relative_path=f"{archive.relative_path}/{name}".lstrip("/"),
-                open=partial(_open_limited, open_member, limit),
-                can_rewind=False,
-                archive_depth=archive.archive_depth,
-                decompression_limit=limit,
-            )
-            for name, open_member in members
-        ]
-    )
+def _make_member_files(archive: File, members: Iterator[_Member]) -> list[File]:
+    files = []
+    for name, open_member in members:
+        source, path = f"{archive.source}/{name}", f"{archive.relative_path}/{name}".lstrip("/")
+        open_file = partial(_open_limited, open_member, archive.decompression_limit)
+        file = File(source, source.rpartition("/")[0], path, open_file, can_rewind=False)
+        file.archive_depth = archive.archive_depth
+        file.decompression_limit = archive.decompression_limit
+        files.append(file)
+    files = remove_metadata_files(files)
     if len(files) == 1 and files[0].directory == archive.source:
         files[0].is_whole_source = archive.is_whole_source
     return files

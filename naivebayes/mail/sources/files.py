@@ -1,5 +1,6 @@
 """A directory -> the files in it that may contain mail."""
 
+import io
 import logging
 import math
 import os
@@ -8,18 +9,13 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import PurePath
 from typing import IO, Any, Final
-lazy import lzma
-lazy import tarfile
-lazy import zipfile
-lazy import zlib
-lazy from compression import zstd
 
 from naivebayes.errors import SourceError
-from naivebayes.mail.entry import log_skipped
+from naivebayes.mail.entry import Entry, log_skipped
 from naivebayes.mail.parsing.message import TOO_LARGE
-lazy from naivebayes.mail.sources.archives import DecompressionLimit
+lazy from naivebayes.mail.sources import read_errors
 
 CHUNK_SIZE: Final = 2**16
 # In a directory with this file, train/ and test/ are copies of the messages beside them.
@@ -53,83 +49,52 @@ class File:
     has_index: bool = False  # Thunderbird keeps NAME.msf beside each mailbox
     can_rewind: bool = True  # false where seeking back is impossible, or decompresses again
     archive_depth: int = 0
-    decompression_limit: DecompressionLimit | None = None
+    decompression_limit: Any = None  # which `archives` shares among the members of an archive
 
-
-def make_named_file(path: str) -> File:
-    return File(
-        path,
-        os.path.dirname(path),  # noqa: PTH120
-        "",
-        partial(open, path, "rb", CHUNK_SIZE),
-        is_named=True,
-        is_whole_source=True,
-        has_index=os.path.exists(path + ".msf"),  # noqa: PTH110
-    )
+    def make_entry(self, raw: bytes) -> Entry:
+        """The entry for a file that is one message, in no mailbox but its directory."""
+        return Entry(
+            self.source, raw, self.is_named, None, None if self.is_named else self.directory
+        )
 
 
 def read_remainder(stream: IO[bytes], head: bytes, max_size: float = math.inf) -> bytes:
     """The whole content of a file whose first chunk, `head`, has been read."""
-    chunks = [head]
-    while len(chunks[-1]) == CHUNK_SIZE:
-        chunks.append(stream.read(CHUNK_SIZE))
-        if (len(chunks) - 1) * CHUNK_SIZE + len(chunks[-1]) > max_size:
+    chunks, size = [head], len(head)
+    while size >= CHUNK_SIZE and (chunk := stream.read(CHUNK_SIZE)):
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > max_size:
             raise SourceError(TOO_LARGE)
     return b"".join(chunks)
 
 
-def get_read_errors() -> tuple[type[Exception], ...]:
-    """What reading a damaged file raises. An `except` clause calls this only after an error."""
-    archive_errors = (
-        lzma.LZMAError,
-        tarfile.TarError,
-        zipfile.BadZipFile,
-        zlib.error,
-        zstd.ZstdError,
-    )
-    return SourceError, OSError, EOFError, NotImplementedError, UnicodeError, *archive_errors
-
-
-def describe_read_error(error: Exception) -> str:
-    if isinstance(error, SourceError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
-    return "damaged archive"
-
-
-def make_read_error(source: str, error: Exception) -> SourceError:
-    return SourceError(f"cannot read {source!r}: {describe_read_error(error)}")
-
-
-def list_directory(root: str, exclude: Collection[Path] = ()) -> list[File]:
+def list_directory(root: str, exclude: Collection[str] = ()) -> list[File]:
     """The files below `root` in order of name, except those in the resolved paths `exclude`."""
     files: list[File] = []
     directories: set[str] = set()
-    visited: set[Path] = set()
-    real_root = Path(root).resolve()
+    # A link to a directory above `root` would loop.
+    visited = set(map(str, PurePath(os.path.realpath(root)).parents))
     pending = [(root, "")]
     symlinks: list[tuple[str, str]] = []  # read last, so that a directory keeps its own name
     while pending or symlinks:
         path, prefix = pending.pop() if pending else symlinks.pop(0)
+        if (real_path := os.path.realpath(path)) in visited:
+            log_skipped(path, "link that loops, or to a directory already read")
+            continue
+        visited.add(real_path)
         try:
-            real_path = Path(path).resolve()
-            if real_path in visited or (prefix and real_root.is_relative_to(real_path)):
-                log_skipped(path, "link that loops, or to a directory already read")
-                continue
-            visited.add(real_path)
             children = _list_children(path, real_path, exclude)
         except OSError as error:
             if not prefix:
-                raise make_read_error(root, error) from error
-            log_skipped(path, describe_read_error(error))
+                raise read_errors.make_read_error(root, error) from error
+            log_skipped(path, read_errors.describe_read_error(error))
             continue
         directory = path.rstrip(os.sep) or path
         subdirectories: list[tuple[str, str]] = []
         for child in children:
             # For a link that loops, `is_file` raises and `os.path.isfile` returns False.
             if os.path.isfile(child) if child.is_symlink() else child.is_file():  # noqa: PTH113
-                open_child = partial(open, child.path, "rb", CHUNK_SIZE)
+                open_child = partial(io.FileIO, child.path)  # a buffer would only add a copy
                 files.append(File(child.path, directory, prefix + child.name, open_child))
             elif os.path.isdir(child):  # noqa: PTH112
                 directories.add(prefix + child.name)
@@ -141,15 +106,14 @@ def list_directory(root: str, exclude: Collection[Path] = ()) -> list[File]:
     return remove_metadata_files(files, directories)
 
 
-def _list_children(path: str, real_path: Path, exclude: Collection[Path]) -> list[os.DirEntry[str]]:
+def _list_children(path: str, real_path: str, exclude: Collection[str]) -> list[os.DirEntry[str]]:
     children = {child.name: child for child in os.scandir(path)}
-    omitted = {excluded.name for excluded in exclude if excluded.parent == real_path}
-    if exclude:
-        symlinks = (child for child in children.values() if child.is_symlink())
-        omitted |= {link.name for link in symlinks if Path(link).resolve() in exclude}
+    omitted = {name for parent, name in map(os.path.split, exclude) if parent == real_path}
+    links = (child for child in children.values() if exclude and child.is_symlink())
+    omitted |= {link.name for link in links if os.path.realpath(link) in exclude}
     if SPLITS_MARKER in children:
         omitted |= {SPLITS_MARKER, "train", "test"}
-    return [children[name] for name in sorted(children) if name not in omitted]
+    return [children[name] for name in sorted(children.keys() - omitted)]
 
 
 def remove_metadata_files(files: list[File], directories: Iterable[str] = ()) -> list[File]:
@@ -163,7 +127,7 @@ def remove_metadata_files(files: list[File], directories: Iterable[str] = ()) ->
         file.has_index = file.relative_path + ".msf" in paths
         # A file with an index is a mailbox, whatever its name.
         is_metadata = name.lower().endswith(_METADATA_SUFFIXES) or _METADATA_FILE.fullmatch(name)
-        if directory in omitted or (_is_empty(file) if file.has_index else is_metadata):
+        if directory in omitted or (read_head(file) == b"" if file.has_index else is_metadata):
             log_metadata_file(file.source)
         else:
             mail_files.append(file)
@@ -183,14 +147,10 @@ def _is_metadata_directory(path: str, directories: set[str]) -> bool:
     return False
 
 
-def _is_empty(file: File) -> bool:
-    return read_head(file) == b""
-
-
 def read_head(file: File) -> bytes | None:
     """The first chunk of `file`, or None after an error, which a full read reports later."""
     try:
         with file.open() as stream:
             return bytes(stream.read(CHUNK_SIZE))
-    except get_read_errors():
+    except read_errors.get_read_errors():
         return None

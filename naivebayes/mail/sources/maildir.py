@@ -4,11 +4,11 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Final
+from typing import Final
 
 from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES
-from naivebayes.mail.sources.files import File, make_named_file, read_remainder
-from naivebayes.mail.sources.walker import walk_files
+from naivebayes.mail.sources.files import read_remainder
+from naivebayes.mail.sources.walker import list_source, walk_files
 
 TRASHED_FLAG: Final = "T"
 
@@ -52,8 +52,7 @@ def read_keywords(maildir: Path) -> dict[str, str]:
 
 def read_message_file(path: str) -> bytes:
     """The message in one file, decompressed. SourceError if it is missing, damaged or too large."""
-
-    def read_file(file: File, stream: IO[bytes], head: bytes) -> list[bytes]:
-        return [read_remainder(stream, head, MAX_MESSAGE_BYTES)]
-
-    return b"".join(walk_files([make_named_file(path)], read_file))
+    files = list_source(path)
+    return b"".join(
+        walk_files(files, lambda _, stream, head: [read_remainder(stream, head, MAX_MESSAGE_BYTES)])
+    )

@@ -43,6 +43,8 @@ def test_one_source_per_label(layout, compress, tree):
         ),
         ({"spam/a/1": HAM, "spam/b/1": SPAM}, {"h": "spam", "s": "spam"}),
         ({"outer/work/1": HAM, "outer/work/2": SPAM}, {"h": "work", "s": "work"}),
+        ({"spam/part1/1": SPAM, "ham/part1/1": HAM}, {"h": "ham", "s": "spam"}),
+        ({"class1/1": HAM, "class2/1": SPAM}, {"h": "class1", "s": "class2"}),
         ({"work/1": HAM}, {"h": "work"}),
     ],
 )
@@ -61,6 +63,9 @@ def test_other_labels(files, labels, tree):
         ({"box": make_mbox(HAM, SPAM)}, "no labels: .*`spam`"),
         ({"1.eml": HAM}, "no labels: .*`spam`"),
         ({"a.xlsx": make_zip({"[Content_Types].xml": b""})}, "as CSV"),
+        ({"part1/spmsga1.txt": SPAM, "part2/3-1msg1.txt": HAM}, "parts such as 'part1'"),
+        ({"bare/part1/1": HAM, "lemm/part1/1": HAM}, "parts such as 'part1'"),
+        ({"a/ham/1": HAM, "a/spam/1": SPAM, "b/ham/1": HAM}, "'a' contains spam/ and ham/"),
         ({}, "no mail found"),
     ],
 )

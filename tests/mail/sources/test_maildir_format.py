@@ -35,5 +35,5 @@ def test_a_message_file_is_decompressed(compress, tree):
 @pytest.mark.parametrize("name", ["absent", "truncated"])
 def test_an_unreadable_message_file_raises(name, tree):
     root = tree({"truncated": gzip.compress(MAIL)[:-9]})
-    with pytest.raises(SourceError, match="cannot read"):
+    with pytest.raises(SourceError, match=r"no file|damaged"):
         maildir.read_message_file(str(root / name))

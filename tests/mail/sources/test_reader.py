@@ -152,7 +152,7 @@ def test_mbox_splitting_is_independent_of_chunk_boundaries(offsets):
     messages = [make_mail("a", "x" * (files.CHUNK_SIZE + offset)) for offset in offsets]
     stream = io.BytesIO(make_mbox(*messages))
     entries = mailboxes.read_messages(
-        files.make_named_file("box"), stream, stream.read(files.CHUNK_SIZE)
+        files.File("box", "", "", io.BytesIO), stream, stream.read(files.CHUNK_SIZE)
     )
     assert [entry.content for entry in entries] == [raw + b"\n" for raw in messages]
 

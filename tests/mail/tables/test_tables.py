@@ -9,7 +9,7 @@ from builders import make_zip
 from hypothesis import given
 from hypothesis import strategies as st
 
-from naivebayes.errors import SourceError
+from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import Message, as_message, read_corpus, read_labelled, read_source
 from naivebayes.mail.entry import TableOptions
 from naivebayes.mail.tables.reader import read_table
@@ -85,7 +85,7 @@ def test_rows_without_a_label_are_reported(table, skipped):
 
 def test_mail_columns():
     text = "from,to,subject,body,spam\nA@b.example,c@d.example,Hi,See www.e.example,1\n"
-    [(entry, label)] = read_table("t", text, TableOptions())
+    [(entry, label)] = read_table("t", text.encode(), TableOptions())
     expected = Message(
         subject="Hi",
         body="See www.e.example",
@@ -125,6 +125,18 @@ AMBIGUOUS = "class,category,text,body\nham,a,b c,d e\nspam,a,f g,h i\n"
         ("0,0.5,1\n0,0.25,0\n", {}, "only numbers"),
         ('{"text": "a", "label": 1}\n\n{"text": "b"\n', {}, "line 3 is not a JSON object"),
         ('[{"text": "a", "label": 1}]', {}, "save it as JSON Lines"),
+        ('{"text":{"0":"a b","1":"c"},"label":{"0":1,"1":0}}\n', {}, "one nested JSON object"),
+        ('{"columns":["text","label"],"data":[["a b",1]]}', {}, "one nested JSON object"),
+        ('[["a b",1],["c d",0]]', {}, "save it as JSON Lines"),
+        ("% Weka\n@RELATION mail\n@data\n'a b',spam\n'c d',ham\n", {}, "ARFF"),
+        (b"PAR1\x15\x04ham,a b\nspam,c d\n", {}, "binary data"),
+        ("type,verdict,text\nsms,ham,a b\nsms,spam,c d\nmms,ham,e f\n", {}, "'type', 'verdict'"),
+        ("type,junk,text\nsms,0,a b\nsms,1,c d\nmms,0,e f\n", {}, "'type', 'junk' could"),
+        ("text,approved\n" + NUMBERED, {}, "whether 1 or true is spam.*`label_column`"),
+        ("text,is_genuine\n" + NUMBERED, {"label_column": "2"}, "is_spam or is_ham$"),
+        ("label,text\n" + "".join(f"c{n},a b\n" for n in range(201)), {}, "201 distinct values"),
+        (CLEAN + "ham,Привет, друг\n", {"encoding": "ascii"}, "not ascii"),
+        ("id,label\n7,ham\n8,spam\n", {}, "no column looks like the text"),
         ("label,text\n", {}, "needs a label and a text"),
         ("", {}, "needs a label and a text"),
         (b"\1\0\2", {}, "save a table as CSV"),
@@ -133,6 +145,65 @@ AMBIGUOUS = "class,category,text,body\nham,a,b c,d e\nspam,a,f g,h i\n"
 def test_refusals_name_the_cause(content, options, cause, table):
     with pytest.raises(SourceError, match=cause):
         table(content, **options)
+
+
+@pytest.mark.parametrize("name", ["is_legit", "is_not_spam", "NonSpam", "ham"])
+def test_true_is_ham_where_the_name_says_so(name, table):
+    assert table(f"text,{name}\na b,1\nc d,0\n") == [("a b", "ham"), ("c d", "spam")]
+
+
+def test_true_is_spam_in_a_chosen_column(table):
+    assert table("text,verdict\n" + NUMBERED, label_column="verdict") == ROWS
+
+
+@pytest.mark.parametrize("value", ["NA", "#N/A", "null", "None", "?", "unlabelled"])
+def test_a_missing_value_is_no_label(value, table, skipped):
+    assert table(f"text,label\n{NUMBERED}a b,{value}\nc d,{value}\n") == ROWS
+    assert skipped() == ["row with a missing or invalid label"] * 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "明天中午一起吃饭"),
+        ("big5", "明天中午一起吃飯"),
+        ("shift_jis", "メールをください"),
+        ("euc-kr", "내일 점심 먹자"),
+        ("cp1251", "Привет, как дела?"),
+    ],
+)
+def test_another_encoding_must_be_named(encoding, text, table):
+    content = f"label,text\nham,{text}\nspam,Win now\n".encode(encoding)
+    with pytest.raises(SourceError, match="`encoding`"):
+        table(content)
+    assert table(content, encoding=encoding) == [(text, "ham"), ("Win now", "spam")]
+
+
+def test_a_stray_byte_garbles_no_other_text(table, caplog):
+    content = CLEAN.encode() + b"spam,Win \xff cash\n"
+    with pytest.raises(SourceError, match="`encoding`"):
+        table(content)
+    assert table(content, encoding="utf-8") == [*ROWS, ("Win \ufffd cash", "spam")]
+    assert "were replaced: 1" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["Grüße aus Köln", "« Été » à côté", "informação", "“£5” — €6…"])
+def test_western_text_needs_no_option(text, table):
+    assert table(f"label,text\nham,{text}\n".encode("cp1252")) == [(text, "ham")]
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex"])
+def test_an_unknown_encoding(encoding, table):
+    with pytest.raises(UsageError, match="must name a text encoding"):
+        table(CLEAN, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    "content", [b"PAR1\x15\0", b"@relation a\n@data\n", b'{"text":{"0":"a b","1":"c d"}}']
+)
+def test_an_unsupported_table_gets_no_verdict(content, tree):
+    with pytest.raises(SourceError, match=r"save (it|a table) as"):
+        list(read_source(tree({"a": content}) / "a"))
 
 
 def test_options_select_the_columns(table):
@@ -153,10 +224,11 @@ TEXTS = st.text(alphabet='ab ,;|\t\n"é', max_size=12).map(lambda text: f"x{text
 def test_what_csv_writes_is_read_back(rows, delimiter, quoting):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([("text", "label"), *rows])
-    pairs = read_table("t", text.getvalue(), TableOptions())
+    pairs = read_table("t", text.getvalue().encode(), TableOptions())
     assert [(entry.content.body, label) for entry, label in pairs] == rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "ham"), [("SMSSpamCollection", 4827), ("kaggle-spam.csv", 4825)])
 def test_public_tables_need_no_option(name, ham, corpora):
     labels = Counter(label for _, label in read_corpus(corpora / "tables" / name))
@@ -242,7 +314,7 @@ def test_a_table_as_a_source_of_one_label(tree):
 @given(st.lists(st.tuples(st.text().map(lambda text: f"x{text}y"), st.booleans()), min_size=1))
 def test_what_json_writes_is_read_back(rows):
     lines = (json.dumps({"text": text, "label": spam}, ensure_ascii=False) for text, spam in rows)
-    pairs = read_table("t", "\n".join(lines), TableOptions(), requires_labels=True)
+    pairs = read_table("t", "\n".join(lines).encode(), TableOptions(), requires_labels=True)
     assert [(entry.content.body, label == "spam") for entry, label in pairs] == [
         (text.replace("\r\n", "\n").replace("\r", "\n"), spam) for text, spam in rows
     ]
