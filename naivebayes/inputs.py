@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import Entry, Message, MessageLike, Source, as_message, read_source
-from naivebayes.mail.entry import convert_text, validate_label_count
+from naivebayes.mail.entry import convert_text
 from naivebayes.mail.sources.formats import convert_utf16, is_binary
 from naivebayes.storage.batches import Item
 from naivebayes.storage.records import TokenizedMessage
@@ -36,8 +36,7 @@ def read_examples(corpus: Any, **table_options: str | None) -> Examples:
         return read_corpus(corpus, **table_options)
     if hasattr(corpus, "columns"):
         raise UsageError("corpus is a DataFrame: use from_texts(frame['text'], frame['label'])")
-    pairs: Examples = corpus
-    return pairs
+    return cast(Examples, corpus)
 
 
 def convert_examples(
@@ -53,18 +52,14 @@ def convert_examples(
     if first and not isinstance(first[0][1], str):
         messages, values = zip(*pairs, strict=True)
         pairs = zip(messages, convert_values(values), strict=True)
-    known_labels, resolver = set(known_labels), None
-    all_labels = set(known_labels)
+    model_labels, resolver = frozenset(known_labels), None
     for index, (message, label) in enumerate(pairs):
         item = _convert_message(message, index)
         if item is not message:  # a source has checked its own entries
             _validate_text(item)
         if type(label) is not str or label not in ("spam", "ham"):  # these two have one meaning
-            resolver = resolver or LabelResolver(known_labels)
+            resolver = resolver or LabelResolver(model_labels)
             label = resolver.resolve_label(label, index)
-        if label not in all_labels:
-            all_labels.add(label)
-            validate_label_count(len(all_labels))
         yield item, label
 
 

@@ -1,5 +1,8 @@
 import csv
+import subprocess
+import sys
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -83,4 +86,18 @@ def test_the_label_limit_counts_the_labels_of_the_model():
     known_labels = list(map(str, range(200)))
     assert len(list(convert_examples([(Message(), 7)], known_labels))) == 1
     with pytest.raises(UsageError, match="at most 200"):
-        list(convert_examples([(Message(), "spam")], known_labels))
+        list(convert_examples([(Message(), "work")], known_labels))
+
+
+def test_two_directories_of_messages_import_no_other_reader():
+    code = (
+        "import sys, glob, naivebayes\n"
+        "paths = [sys.argv[1] + '/train/spam', sys.argv[1] + '/train/ham']\n"
+        "naivebayes.Predictor(*paths, recipe='classic').predict(glob.glob(paths[0] + '/*')[0])\n"
+        "print(*sys.modules)"
+    )
+    sample = Path(__file__).parents[1] / "corpora" / "sample"
+    modules = subprocess.check_output([sys.executable, "-c", code, sample], text=True).split()
+    names = {name.rpartition(".")[2] for name in modules if name.startswith("naivebayes.mail")}
+    assert "mailboxes" in names
+    assert names.isdisjoint({"archives", "clients", "labels", "roles", "tables", "takeout"})

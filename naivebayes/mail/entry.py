@@ -13,9 +13,6 @@ from naivebayes.mail.parsing.message import Message
 
 logger: Final = logging.getLogger("naivebayes")
 
-# Memory grows with the square of the label count, and more is usually a table's wrong column.
-MAX_LABELS: Final = 200
-
 _INVALID_CHARACTER: Final = re.compile("[\0\ud800-\udfff]")  # a file name can be any bytes
 
 
@@ -52,11 +49,6 @@ def normalize_label(label: str) -> str:
     if not isinstance(label, str) or not label.strip() or _INVALID_CHARACTER.search(label):
         raise UsageError(f'{label!r} is not a label: pass a name, such as "spam" or "ham"')
     return unicodedata.normalize("NFC", label.strip().lower())
-
-
-def validate_label_count(count: int) -> None:
-    if count > MAX_LABELS:
-        raise UsageError(f"expected at most {MAX_LABELS} distinct labels, got at least {count:,}")
 
 
 def log_skipped(source: str, reason: str, *, level: int = logging.WARNING) -> None:

@@ -7,13 +7,15 @@ from collections.abc import Collection, Iterable
 from typing import Any, Final
 
 from naivebayes.errors import UsageError
-from naivebayes.mail.entry import normalize_label, validate_label_count
+from naivebayes.mail.entry import normalize_label
 
 TRUE_VALUES: Final = frozenset({"1", "true", "yes"})
 FALSE_VALUES: Final = frozenset({"0", "false", "no"})
 BOOLEAN_VALUES: Final = TRUE_VALUES | FALSE_VALUES
 SPAM_AND_HAM: Final = frozenset({"spam", "ham"})
 KNOWN_LABELS: Final = BOOLEAN_VALUES | SPAM_AND_HAM
+# Memory grows with the square of the label count, and more is usually a table's wrong column.
+MAX_LABELS: Final = 200
 
 _MAX_KNOWN_LABEL_LENGTH: Final = 30
 _INTEGER: Final = re.compile(r"(-?\d+)(?:[.,]0+)?(?:e\+0+)?")
@@ -69,7 +71,15 @@ class LabelResolver:
                 self.maps_booleans = is_mapped
             if self.maps_booleans:
                 value = str(label if is_mapped else map_values_to_labels([value])[value])
+        if value not in self.labels:
+            self.labels.add(value)
+            validate_label_count(len(self.labels))
         return value
+
+
+def validate_label_count(count: int) -> None:
+    if count > MAX_LABELS:
+        raise UsageError(f"expected at most {MAX_LABELS} distinct labels, got at least {count:,}")
 
 
 def normalize_labels(values: Iterable[object]) -> list[str]:
@@ -84,10 +94,7 @@ def convert_values(values: Iterable[object]) -> list[str]:
     """Like `normalize_labels`, but each boolean becomes a `BooleanLabel`."""
     is_sequence = isinstance(values, Iterable) and not isinstance(values, str | bytes | dict | set)
     if not is_sequence or getattr(values, "ndim", 1) != 1:
-        raise UsageError(
-            "labels must be a one-dimensional sequence, such as a list or frame['label'], "
-            f"got {type(values).__name__}"
-        )
+        raise UsageError(f"labels must be a one-dimensional sequence, got {type(values).__name__}")
     cells = [_format_value(value, index) for index, value in enumerate(values)]
     parsed = {cell: parse_label(normalize_label(cell)) for cell in set(cells)}
     labels = map_values_to_labels(set(parsed.values()))

@@ -1,12 +1,13 @@
 """Public corpora: their URLs, their credits, and their layout on disk."""
 
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Final
 
 lazy import pooch
@@ -27,29 +28,10 @@ class PublicCorpus:
     description: str
     credit: str
     downloads: dict[str, str]  # URL -> SHA-256
-    # An archive member's path -> its path in the corpus, or None to omit it.
-    map_path: Callable[[PurePosixPath], str | None]
+    member_pattern: str  # matches the path of each archive member to extract
+    path_template: str  # that member's path in the corpus, in terms of the pattern's groups
     path: str = ""  # what to pass to `train`, if that is not the whole directory
     needs_splits: bool = True  # false if it is published with splits, or contains no text
-
-
-def _map_spamassassin_path(member: PurePosixPath) -> str:
-    label = "ham" if "ham" in member.parent.name else "spam"
-    return f"{label}/{member.parent.name}.{member.name}"
-
-
-def _map_enron_path(member: PurePosixPath) -> str | None:
-    label = member.parent.name
-    return f"{label}/{member.parts[0]}.{member.name}" if label in ("ham", "spam") else None
-
-
-def _map_20news_path(member: PurePosixPath) -> str:
-    split = member.parts[0].rpartition("-")[2]
-    return f"{split}/{member.parent.name}/{member.name}"
-
-
-def _select_member(name: str) -> Callable[[PurePosixPath], str | None]:
-    return lambda member: name if member.name == name else None
 
 
 _APACHE: Final = "https://spamassassin.apache.org/old/publiccorpus/"
@@ -79,19 +61,22 @@ CORPORA: Final = {
         "6,046 raw messages, spam and ham, with all their headers",
         "The Apache SpamAssassin public corpus",
         {f"{_APACHE}{name}.tar.bz2": digest for name, digest in _APACHE_HASHES.items()},
-        _map_spamassassin_path,
+        r"(?:.*/)?([^/]*(ham|spam)[^/]*)/([^/]+)",
+        r"\2/\1.\3",
     ),
     "enron": PublicCorpus(
         "33,716 messages, spam and ham, cut to subject and body",
         "Enron-Spam, by Metsis, Androutsopoulos and Paliouras",
         {f"{_AUEB}{name}.tar.gz": digest for name, digest in _AUEB_HASHES.items()},
-        _map_enron_path,
+        r"([^/]+)/(ham|spam)/([^/]+)",
+        r"\2/\1.\3",
     ),
     "20news": PublicCorpus(
         "18,846 posts under 20 labels, split by date into train/ and test/",
         "20 Newsgroups, collected by Lang and split by Rennie",
         {"https://ndownloader.figshare.com/files/5975967": _20NEWS_HASH},
-        _map_20news_path,
+        r"[^/]*-([^/]+/.+)",
+        r"\1",
         "train",
         needs_splits=False,
     ),
@@ -99,14 +84,16 @@ CORPORA: Final = {
         "5,574 text messages, spam and ham, in one table",
         "The SMS Spam Collection, by Almeida and Gómez Hidalgo",
         {_UCI + "228/sms+spam+collection.zip": _SMS_HASH},
-        _select_member("SMSSpamCollection"),
+        r"(?:.*/)?(SMSSpamCollection)",
+        r"\1",
         "SMSSpamCollection",
     ),
     "spambase": PublicCorpus(
         "4,601 rows of 57 numbers and no text, for the mlp baseline only",
         "UCI Spambase, by Hopkins, Reeber, Forman and Suermondt",
         {_UCI + "94/spambase.zip": _SPAMBASE_HASH},
-        _select_member("spambase.data"),
+        r"(?:.*/)?(spambase\.data)",
+        r"\1",
         "spambase.data",
         needs_splits=False,
     ),
@@ -175,8 +162,8 @@ def _describe_http_error(error: OSError) -> str:
 
 def _extract_archive(archive: str, corpus: PublicCorpus, directory: Path) -> None:
     def read_member(file: File, stream: IO[bytes], head: bytes) -> Iterator[tuple[str, bytes]]:
-        if file.relative_path and (path := corpus.map_path(PurePosixPath(file.relative_path))):
-            yield path, read_remainder(stream, head)
+        if match := re.fullmatch(corpus.member_pattern, file.relative_path):
+            yield match.expand(corpus.path_template), read_remainder(stream, head)
 
     for path, content in walk_files(list_source(archive), read_member):
         output_path = directory / path

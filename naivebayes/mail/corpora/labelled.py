@@ -47,9 +47,8 @@ def read_files(label: str, options: TableOptions, files: list[File]) -> Examples
     if len(files) > 1 and any(file.source.endswith(".mbox") for file in files):
         files = list(chain(*takeout.split_takeout(files)))
     # The root of a Maildir is its inbox.
-    if label == "spam" and any(
-        f.relative_path.lower().startswith(("cur/", "inbox")) for f in files
-    ):
+    has_inbox = any(file.relative_path.lower().startswith(("cur/", "inbox")) for file in files)
+    if has_inbox and label == "spam":
         files = conflicts.select_junk_files(files)
     read_file = partial(_read_file, label, options)
     return walk_files(files, read_file, partial(read_files, label, options))

@@ -11,8 +11,8 @@ from typing import IO, Final
 from naivebayes.errors import SourceError
 from naivebayes.mail.corpora import takeout
 from naivebayes.mail.corpora.labelled import Examples, read_files
-from naivebayes.mail.entry import TableOptions, log_skipped, normalize_label, validate_label_count
-from naivebayes.mail.labels import SPAM_AND_HAM
+from naivebayes.mail.entry import TableOptions, log_skipped, normalize_label
+from naivebayes.mail.labels import SPAM_AND_HAM, validate_label_count
 from naivebayes.mail.sources import formats, headerless
 from naivebayes.mail.sources.files import File, log_metadata_file, read_remainder
 from naivebayes.mail.sources.mailboxes import read_messages
@@ -108,9 +108,12 @@ def _validate_layout(root: Path, files_by_top: dict[str, list[File]]) -> None:
         raise SourceError(f"it contains a mail client's mailboxes, not labels: {_USE_SOURCES}")
     for top, files in files_by_top.items() if directories.isdisjoint(SPAM_AND_HAM) else ():
         if {file.relative_path.partition("/")[0].lower() for file in files} >= SPAM_AND_HAM:
-            raise SourceError(f"{top!r} contains spam/ and ham/, so it is no label: {_USE_SOURCES}")
+            raise SourceError(f"{top!r} contains spam/ and ham/, so pass it as a corpus itself")
         if partition := _PARTITION.search(f"{top}/{files[0].relative_path}"):
-            raise SourceError(f"it has parts such as {partition[1]!r}, not labels: {_ADD_LABELS}")
+            raise SourceError(
+                f"it has parts such as {partition[1]!r}, not labels: give it a directory for each "
+                "label, or list each label's files and train with `files_from`"
+            )
 
 
 def _find_common_prefix(files: list[File]) -> str:

@@ -23,12 +23,11 @@ SPLITS_MARKER: Final = ".naivebayes-splits"
 
 _METADATA_FILE: Final = re.compile(
     r"""\..* | cmds | thumbs\.db | desktop\.ini | summary\.txt | (readme|licen[cs]e)(\.md|\.txt)?
-    | table_of_contents | archive_browser\.html
+    | table_of_contents | archive_browser\.html | .*\.(msf|emlxpart|plist)
     | (msgfilterrules|popstate|rules)\.dat | (filter|junk)log\.html
     | dovecot[.-].* | courier(imap|pop3).* | subscriptions | maildir(folder|size)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_METADATA_SUFFIXES: Final = (".msf", ".emlxpart", ".plist")
 _METADATA_DIRECTORY: Final = re.compile(
     r"__MACOSX|__pycache__|courierimap\w+|.*\.mozmsgs|\.(git|hg|svn|notmuch|ipynb_checkpoints)"
 )
@@ -53,9 +52,8 @@ class File:
 
     def make_entry(self, raw: bytes) -> Entry:
         """The entry for a file that is one message, in no mailbox but its directory."""
-        return Entry(
-            self.source, raw, self.is_named, None, None if self.is_named else self.directory
-        )
+        mailbox = None if self.is_named else self.directory
+        return Entry(self.source, raw, self.is_named, None, mailbox)
 
 
 def read_remainder(stream: IO[bytes], head: bytes, max_size: float = math.inf) -> bytes:
@@ -126,8 +124,8 @@ def remove_metadata_files(files: list[File], directories: Iterable[str] = ()) ->
         directory, _, name = file.relative_path.rpartition("/")
         file.has_index = file.relative_path + ".msf" in paths
         # A file with an index is a mailbox, whatever its name.
-        is_metadata = name.lower().endswith(_METADATA_SUFFIXES) or _METADATA_FILE.fullmatch(name)
-        if directory in omitted or (read_head(file) == b"" if file.has_index else is_metadata):
+        is_metadata = read_head(file) == b"" if file.has_index else _METADATA_FILE.fullmatch(name)
+        if is_metadata or directory in omitted:
             log_metadata_file(file.source)
         else:
             mail_files.append(file)

@@ -1,6 +1,7 @@
 """One file -> its messages: those of an mbox, or a single one."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -10,6 +11,9 @@ from naivebayes.mail.sources import formats
 from naivebayes.mail.sources.files import CHUNK_SIZE, File, read_remainder
 from naivebayes.mail.sources.formats import ENVELOPE, MAX_ENVELOPE_BYTES
 lazy from naivebayes.mail.sources import clients, headerless
+
+# Each envelope, its message (None if too large), and whether that message is the last.
+type _MboxMessages = Iterator[tuple[bytes, bytes | None, bool]]
 
 
 def read_messages(file: File, stream: IO[bytes], head: bytes) -> Iterator[Entry]:
@@ -21,41 +25,41 @@ def read_messages(file: File, stream: IO[bytes], head: bytes) -> Iterator[Entry]
         headerless.validate_message(file, head)
     if file.directory.endswith(("cur", "new")) and clients.is_in_maildir(file):
         yield from clients.read_maildir_file(file, read_remainder(stream, head, MAX_MESSAGE_BYTES))
-    elif ENVELOPE.match(start := formats.strip_leading_blanks(head)):
-        yield from _read_mbox(file, stream, start)
+    elif first := ENVELOPE.match(formats.strip_leading_blanks(head)):
+        yield from _read_mbox(file, _split_mbox(stream, first, len(head) < CHUNK_SIZE))
     else:
         raw = read_remainder(stream, head, MAX_MESSAGE_BYTES)
         # An .emlx file starts with a number.
         yield from clients.read_emlx(file, raw) if raw[:1].isdigit() else [file.make_entry(raw)]
 
 
-def _read_mbox(file: File, stream: IO[bytes], head: bytes) -> Iterator[Entry]:
-    for number, (envelope, raw, is_last) in enumerate(_split_mbox(stream, head), start=1):
+def _read_mbox(file: File, messages: _MboxMessages) -> Iterator[Entry]:
+    for number, (envelope, raw, is_last) in enumerate(messages, start=1):
         is_only_message = is_last and number == 1
         source = file.source if is_only_message else f"{file.source}#{number}"
         if raw is None:
             log_skipped(source, TOO_LARGE)
-        elif is_only_message and not _is_named_as_mailbox(file):  # saved with its envelope
+        elif is_only_message and not _is_mailbox(file, raw):  # a message saved with its envelope
             yield file.make_entry(raw)
         else:
             yield from clients.read_mbox_message(file, source, envelope, raw)
 
 
-def _is_named_as_mailbox(file: File) -> bool:
-    """A numbered file is a message, unless it has an index or is a user's spool."""
+def _is_mailbox(file: File, raw: bytes) -> bool:
+    """Whether a file has a mailbox's index, name or first message. A numbered name is not one."""
+    if file.has_index or raw.find(b"\nX-IMAP: ", 0, 1024) >= 0:
+        return True
     is_numbered = file.source[-1].isdigit() and not file.source.startswith("/var/")
-    return file.has_index or (not is_numbered and clients.is_mailbox_name(file.source))
+    return not is_numbered and clients.is_mailbox_name(file.source)
 
 
-def _split_mbox(stream: IO[bytes], head: bytes) -> Iterator[tuple[bytes, bytes | None, bool]]:
-    """Each envelope, its message (None if too large), and whether that message is the last."""
-    first = ENVELOPE.match(head)
-    assert first is not None
-    envelope, buffer = first[0], bytearray(head)
+def _split_mbox(stream: IO[bytes], first: re.Match[bytes], is_exhausted: bool) -> _MboxMessages:
+    """`first` is the envelope at the start of what has been read from `stream`."""
+    envelope, buffer = first[0], bytearray(first.string)
     start = search_start = first.end()
     is_too_large = False
     while True:
-        chunk = stream.read(CHUNK_SIZE)
+        chunk = b"" if is_exhausted else stream.read(CHUNK_SIZE)
         buffer += chunk
         # An envelope near the end of the buffer may be truncated, so it waits for the next chunk.
         search_end = len(buffer) - MAX_ENVELOPE_BYTES if chunk else len(buffer)

@@ -20,10 +20,11 @@ lazy from naivebayes.mail.sources import headerless
 lazy from naivebayes.mail.sources.paths import find_container, is_path_list
 lazy from naivebayes.mail.tables.reader import read_table
 
+type Entries = Iterator[Entry]
 type MessageLike = Source | IO[bytes] | bytes | email.message.Message | Message
 
 
-def read_source(source: Source | IO[bytes], **table_options: str | None) -> Iterator[Entry]:
+def read_source(source: Source | IO[bytes], **table_options: str | None) -> Entries:
     """The messages of a file, directory, mailbox or archive, or the rows of a table.
 
     `source` may also be an open binary file, "-" for standard input, or an entry's `source`.
@@ -34,16 +35,12 @@ def read_source(source: Source | IO[bytes], **table_options: str | None) -> Iter
     return require_mail(walk_files(list_source(source), partial(_read_file, options)), source)
 
 
-def _read_file(
-    options: TableOptions, file: File, stream: IO[bytes], head: bytes
-) -> Iterable[Entry]:
+def _read_file(options: TableOptions, file: File, stream: IO[bytes], head: bytes) -> Entries:
     if file.source == "-" and is_path_list(head):
         raise SourceError("it is a list of file names, not a message: pass each file as a source")
-    if is_table(file, head, options):
-        return (
-            entry for entry, _ in read_table(file.source, read_remainder(stream, head), options)
-        )
-    return read_messages(file, stream, head)
+    if not is_table(file, head, options):
+        return read_messages(file, stream, head)
+    return (entry for entry, _ in read_table(file.source, read_remainder(stream, head), options))
 
 
 def is_table(file: File, head: bytes, options: TableOptions) -> bool:
@@ -71,15 +68,12 @@ def as_message(message: MessageLike, **table_options: str | None) -> Message:
         return parse_message(message)
     if isinstance(message, email.message.Message):
         try:
-            return parse_message(
-                message.as_bytes(policy=message.policy.clone(max_line_length=None))
-            )
+            raw = message.as_bytes(policy=message.policy.clone(max_line_length=None))
         except UnicodeError:  # it was built from text, with no charset
-            return parse_message(message.as_string().encode(errors="replace"))
+            raw = message.as_string().encode(errors="replace")
+        return parse_message(raw)
     if not isinstance(message, str | os.PathLike) and not hasattr(message, "read"):
-        raise UsageError(
-            f"message must be a path, bytes or a Message, got {type(message).__name__}"
-        )
+        raise UsageError(f"message must be a path, bytes or a Message, got {type(message)}")
     name = get_source_name(message)
     # Unlike the methods of Path, these functions accept text of any length.
     if os.path.isdir(name):  # noqa: PTH112

@@ -27,9 +27,7 @@ def list_source(source: Source | IO[bytes], exclude: Collection[str] = ()) -> li
     if name == "-" or not isinstance(source, str | os.PathLike):
         stream = sys.stdin.buffer if isinstance(source, str | os.PathLike) else source
         if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
-            raise UsageError(
-                f'source must be a path or a file open in mode "rb", got {source!r:.80}'
-            )
+            raise UsageError(f'source must be a path or a file in mode "rb", got {type(source)}')
         file.open, file.can_rewind = partial(nullcontext, stream), False  # it stays open
     elif os.path.isdir(name):  # noqa: PTH112
         files = list_directory(name, exclude)

@@ -7,7 +7,7 @@ from typing import Final
 
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import labels
-from naivebayes.mail.entry import MAX_LABELS, Entry, TableOptions, convert_text, log_skipped, logger
+from naivebayes.mail.entry import Entry, TableOptions, convert_text, log_skipped, logger
 from naivebayes.mail.parsing.charsets import decode_text, normalize_newlines
 from naivebayes.mail.parsing.headers import extract_addresses
 from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE
@@ -127,7 +127,9 @@ def _select_columns(
     words = [index for index in others if _is_mostly(_WORD.search, samples[index])]
     prose = [index for index in words if _is_mostly(_SPACE.search, samples[index])]
     subject = [index for index, name in enumerate(names) if name == "subject"]
-    candidates = named or prose or words or subject or others or texts
+    candidates = named or prose or words or subject or others
+    if not candidates and not requires_labels:  # repeated texts look like labels
+        candidates = texts
     text_index = _select_column("text", options.text_column, names, candidates)
     if requires_labels and text_index in label_indexes:
         raise SourceError("`label_column` and `text_column` must be different columns")
@@ -201,10 +203,10 @@ def _validate_labels(
     source: str, label_by_value: dict[str, str], name: str, is_chosen: bool
 ) -> None:
     """Refuse a column `name` that has too many labels, or booleans whose meaning is unknown."""
-    if len(label_by_value) > MAX_LABELS:
+    if len(label_by_value) > labels.MAX_LABELS:
         raise SourceError(
             f"its label column has {len(label_by_value):,} distinct values, past the limit of "
-            f"{MAX_LABELS} labels: choose another with `label_column`"
+            f"{labels.MAX_LABELS} labels: choose another with `label_column`"
         )
     meanings = [f"{v} as {label}" for v, label in label_by_value.items() if v != label]
     is_predicate = name.startswith(("is", "no"))
