@@ -34,7 +34,7 @@ _SPACE: Final = re.compile(" ")
 _NUMBER_OR_BOOLEAN: Final = re.compile(r"-?[\d.]+|true|false")
 # Windows-1252 decodes any bytes, but in its text a UTF-8 sequence or a non-ASCII run is rare.
 _NOT_WINDOWS_1252: Final = re.compile(
-    rb"(?:[\x80-\xff][@-~]?){4,}|[\xc2-\xef][\x80-\xbf]{2}|[\xc2-\xc5][\x80-\xbf]"
+    rb"(?:[\x80-\xff][0-9@-~]?){4,}|[\xc2-\xef][\x80-\xbf]{2}|[\xc2-\xc5][\x80-\xbf]"
 )
 _MAX_LISTED_COLUMNS: Final = 8
 
@@ -213,7 +213,7 @@ def _validate_labels(
     if meanings and name and not LABEL_NAME.fullmatch(name) and (is_predicate or not is_chosen):
         raise SourceError(
             f"the name of column {name!r} does not say whether 1 or true is spam: rename it to "
-            "is_spam or is_ham" + ("" if is_predicate else ", or pass `label_column` if it is spam")
+            "is_spam or is_ham" + ("" if is_predicate else ", or pass `label_column` to mean spam")
         )
     if meanings:
         summary = " and ".join(sorted(meanings, reverse=True)).replace(" as ", " is read as ", 1)
