@@ -1,6 +1,7 @@
 """A table -> a message for each row: which column is the label, and which is the text."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Final
@@ -13,6 +14,7 @@ from naivebayes.mail.parsing.headers import extract_addresses
 from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE
 from naivebayes.mail.tables.rows import (
     SAMPLE_ROW_COUNT,
+    Row,
     is_categorical,
     normalize_column_name,
     read_rows,
@@ -30,13 +32,11 @@ FIELD_NAMES: Final = (("subject",), ("from", "sender"), ("to", "recipient", "rec
 MISSING_VALUES: Final = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "-"})
 
 _WORD: Final = re.compile(r"[^\W\d_]{2}")
-_SPACE: Final = re.compile(" ")
 _NUMBER_OR_BOOLEAN: Final = re.compile(r"-?[\d.]+|true|false")
 # Windows-1252 decodes any bytes, but in its text a UTF-8 sequence or a non-ASCII run is rare.
 _NOT_WINDOWS_1252: Final = re.compile(
     rb"(?:[\x80-\xff][0-9@-~]?){4,}|[\xc2-\xef][\x80-\xbf]{2}|[\xc2-\xc5][\x80-\xbf]"
 )
-_MAX_LISTED_COLUMNS: Final = 8
 
 
 def is_column_name(name: str) -> bool:
@@ -71,6 +71,8 @@ def read_table(
     label_by_value = _interpret_values(values, label_name)
     if requires_labels:
         _validate_labels(source, label_by_value, label_name, options.label_column is not None)
+    if requires_labels and text_index < (label_index or 0):
+        _validate_widths(names, rows, label_index)
     # Unquoted commas split the text over the unnamed columns after it.
     is_text_split = (label_index or 0) <= text_index and not any(
         names[i] or (not names[text_index] and all(samples[i]))
@@ -88,6 +90,14 @@ def read_table(
             recipients=extract_addresses(row.get_cell(recipients_index)),
         )
         yield Entry(f"{source}#{row.number}", message, mailbox=source), label_by_value.get(value)
+
+
+def _validate_widths(names: list[str], rows: list[Row], label_index: int | None) -> None:
+    """An unquoted comma in a text would move a part of it into the label column after it."""
+    width = max((index + 1 for index, name in enumerate(names) if name), default=len(names))
+    for row in rows:
+        if any(row.cells[width:]) and row.get_cell(label_index).lower() not in labels.KNOWN_LABELS:
+            raise SourceError(f"row {row.number} has more cells than the header: quote its text")
 
 
 def _decode_table(source: str, data: bytes, encoding: str | None) -> str:
@@ -125,7 +135,7 @@ def _select_columns(
     others = [index for index in texts if index not in label_indexes]
     named = [index for index in others if TEXT_NAME.fullmatch(names[index])]
     words = [index for index in others if _is_mostly(_WORD.search, samples[index])]
-    prose = [index for index in words if _is_mostly(_SPACE.search, samples[index])]
+    prose = [index for index in words if _is_mostly(lambda cell: " " in cell, samples[index])]
     subject = [index for index, name in enumerate(names) if name == "subject"]
     candidates = named or prose or words or subject or others
     if not candidates and not requires_labels:  # repeated texts look like labels
@@ -152,7 +162,7 @@ def _find_label_columns(
             for i in indexes
             if (i in boolean or (is_categorical(values[i]) and len(set(values[i]) - {""}) > 1))
             and not (i in found or TEXT_NAME.fullmatch(names[i]))
-            and not _is_mostly(_SPACE.search, values[i])  # repeated texts
+            and not _is_mostly(lambda cell: cell.count(" ") > 1, values[i])  # repeated texts
         ]
     columns = [values[index] for index in found]
     if {len(set(column)) for column in columns} == {len(set(zip(*columns, strict=True)))}:
@@ -163,10 +173,8 @@ def _find_label_columns(
 
 def _select_column(role: str, chosen: str | None, names: list[str], candidates: list[int]) -> int:
     def format_columns(indexes: Sequence[int]) -> str:
-        listed = [repr(names[i][:30]) if names[i] else str(i + 1) for i in indexes]
-        return ", ".join(listed[:_MAX_LISTED_COLUMNS]) + ", ..." * (
-            len(listed) > _MAX_LISTED_COLUMNS
-        )
+        listed = ", ".join(repr(names[i][:30]) if names[i] else str(i + 1) for i in indexes)
+        return textwrap.shorten(listed, 200, placeholder=" ...")
 
     cause = f"no column looks like the {role}"
     if chosen is not None:

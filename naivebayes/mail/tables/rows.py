@@ -22,6 +22,7 @@ MAX_UNNAMED_COLUMNS: Final = 100  # more are a long text with unquoted commas
 MAX_JSON_KEYS: Final = 1000
 
 _NO_DELIMITER: Final = "\x1f"  # for a table of one column
+_NUMBER_KIND: Final = "<number or boolean>"
 _QUOTED_CELL: Final = re.compile(r'"((?:[^"]|"")*+)"')
 _JSON_START: Final = re.compile(r'\s*(?:\[\s*\[\s*["\d]|(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*+"\s*:)')
 _USE_JSON_LINES: Final = "save it as JSON Lines, with one object for each row, on its own line"
@@ -201,12 +202,13 @@ def _find_data_start(rows: list[Row], is_name: NamePredicate) -> tuple[int, bool
     # Data starts at the first row with a kind of value that recurs in its column, as labels do.
     distinct_rows = {tuple(row.cells) for row in rows[:SAMPLE_ROW_COUNT]}
     counts = Counter(kind for cells in distinct_rows for kind in _list_kinds(cells))
-    is_data = [len(c) > 1 and any(counts[kind] > 1 for kind in _list_kinds(c)) for c in top]
-    start = is_data.index(True) if any(is_data) else None
+    if max(name_counts, default=0) > 1:  # then the header is known, and a title may have a number
+        counts = Counter({kind: counts[kind] for kind in counts if kind[1] != _NUMBER_KIND})
+    recurs = [len(cells) > 1 and any(counts[k] > 1 for k in _list_kinds(cells)) for cells in top]
+    start = next((i for i in range(len(top)) if recurs[i] and name_counts[i] < 2), None)
     # The header is the first row with the most column names, or else the row above the data.
-    candidates = name_counts if max(name_counts, default=0) > 1 else name_counts[:start]
-    if any(candidates):
-        return candidates.index(max(candidates)) + 1, True
+    if any(name_counts[:start]):
+        return name_counts.index(max(name_counts[:start])) + 1, True
     return (start, len(top[start - 1]) > 1) if start else (0, False)
 
 
@@ -218,5 +220,5 @@ def _list_kinds(cells: Iterable[str]) -> list[tuple[int, str]]:
             kinds.append((index, "<spam or ham>"))
         elif value:
             is_number = value.isdecimal() or value in KNOWN_LABELS
-            kinds.append((index, "<number or boolean>" if is_number else value))
+            kinds.append((index, _NUMBER_KIND if is_number else value))
     return kinds

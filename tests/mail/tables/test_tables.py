@@ -137,6 +137,8 @@ AMBIGUOUS = "class,category,text,body\nham,a,b c,d e\nspam,a,f g,h i\n"
         ("label,text\n" + "".join(f"c{n},a b\n" for n in range(201)), {}, "201 distinct values"),
         (CLEAN + "ham,Привет, друг\n", {"encoding": "ascii"}, "not ascii"),
         ("id,label\n7,ham\n8,spam\n", {}, "no column looks like the text"),
+        ("text,label\na b,work\nc, d,home\ne f,work\n", {}, "row 3 has more cells"),
+        ("type,v,text\n" + "a,not spam,x\nb,not spam,y\na,spam,z\n" * 2, {}, "'type', 'v' could"),
         ("label,text\n", {}, "needs a label and a text"),
         ("", {}, "needs a label and a text"),
         (b"\1\0\2", {}, "save a table as CSV"),
@@ -150,6 +152,11 @@ def test_refusals_name_the_cause(content, options, cause, table):
 @pytest.mark.parametrize("name", ["is_legit", "is_not_spam", "NonSpam", "ham"])
 def test_true_is_ham_where_the_name_says_so(name, table):
     assert table(f"text,{name}\na b,1\nc d,0\n") == [("a b", "ham"), ("c d", "spam")]
+
+
+def test_a_text_that_is_a_column_name_is_no_header(table):
+    assert table(BODY + "ham,message\n") == [*ROWS, ("message", "ham")]
+    assert table("Exported,2026\ntext,label\n" + NUMBERED) == ROWS
 
 
 def test_true_is_spam_in_a_chosen_column(table):
