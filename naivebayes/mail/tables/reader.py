@@ -132,7 +132,7 @@ def _select_columns(
     if requires_labels := requires_labels or options.label_column is not None:
         label_indexes = [_select_column("label", options.label_column, names, label_indexes)]
     texts = [i for i in unreserved if not _is_mostly(_NUMBER_OR_BOOLEAN.fullmatch, samples[i])]
-    others = [index for index in texts if index not in label_indexes]
+    others = [index for index in texts if index not in label_indexes and any(samples[index])]
     named = [index for index in others if TEXT_NAME.fullmatch(names[index])]
     words = [index for index in others if _is_mostly(_WORD.search, samples[index])]
     prose = [index for index in words if _is_mostly(lambda cell: " " in cell, samples[index])]

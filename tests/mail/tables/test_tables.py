@@ -137,6 +137,7 @@ AMBIGUOUS = "class,category,text,body\nham,a,b c,d e\nspam,a,f g,h i\n"
         ("label,text\n" + "".join(f"c{n},a b\n" for n in range(201)), {}, "201 distinct values"),
         (CLEAN + "ham,Привет, друг\n", {"encoding": "ascii"}, "not ascii"),
         ("id,label\n7,ham\n8,spam\n", {}, "no column looks like the text"),
+        ("text,label\n,ham\n,spam\n", {}, "no column looks like the text"),
         ("text,label\na b,work\nc, d,home\ne f,work\n", {}, "row 3 has more cells"),
         ("type,v,text\n" + "a,not spam,x\nb,not spam,y\na,spam,z\n" * 2, {}, "'type', 'v' could"),
         ("label,text\n", {}, "needs a label and a text"),
