@@ -18,10 +18,10 @@ STRONG_PROBABILITY: Final = 1 / 8
 # The estimate is drawn towards 1/2 as if by this many messages.
 PRIOR_STRENGTH: Final = 0.1
 # Spam is sure only if ham has less than this share of the strong evidence.
-MAX_HAM_SHARE: Final = 0.3
+MAX_HAM_SHARE: Final = 0.31
 
-# A text is in an unfamiliar language if less than this fraction of its tokens is known, and ham has
-# had less than that fraction of the known ones. A few spams then say nothing about the language.
+# A text is in an unfamiliar language if few of its tokens are known, and few of those have recurred
+# in ham. That the model has met the language in a few spams then says nothing about this text.
 MIN_KNOWN_FRACTION: Final = 0.6
 MIN_FRACTION_SEEN_IN_HAM: Final = 1 / 3
 
@@ -45,9 +45,9 @@ class SpamCheck:
         if (ham_share := for_ham / (for_ham + for_spam)) >= MAX_HAM_SHARE:
             return f"{ham_share:.0%} of the strong evidence points to ham"
         if len(body) < MIN_KNOWN_FRACTION * body_length:
-            seen_in_ham = sum(each.pooled_count > each.counts.get(SPAM, 0) for each in body)
+            seen_in_ham = sum(each.pooled_count - each.counts.get(SPAM, 0) > 1 for each in body)
             if seen_in_ham < MIN_FRACTION_SEEN_IN_HAM * len(body):
-                return "the model has seen no ham in this language, and little spam"
+                return "the model has seen too little mail in this language"
         return ""
 
     def _compute_evidence(self, postings: Postings) -> complex:
