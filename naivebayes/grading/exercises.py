@@ -9,6 +9,7 @@ import random
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, product
 from pathlib import Path
 from typing import Final
@@ -33,11 +34,9 @@ class Exercise:
     train: Sequence[Example]
     test: Sequence[Example]
 
-    def convert_to_crlf(self) -> Exercise:
-        def convert_examples(examples: Sequence[Example]) -> list[Example]:
-            return [(raw.replace(b"\n", b"\r\n"), label) for raw, label in examples]
-
-        return Exercise(convert_examples(self.train), convert_examples(self.test))
+    def convert_messages(self, convert: Callable[[bytes], bytes]) -> Exercise:
+        splits = self.train, self.test
+        return Exercise(*([(convert(raw), label) for raw, label in split] for split in splits))
 
     def uses_crlf(self) -> bool:
         """Whether most lines of the training messages end in CRLF."""
@@ -57,10 +56,7 @@ def load_corpus(directory: Path | None = None) -> Exercise:
             )
         return [(path.read_bytes(), label) for path in paths]
 
-    return Exercise(
-        train=read_examples("train", SPAM) + read_examples("train", HAM),
-        test=read_examples("test", SPAM) + read_examples("test", HAM),
-    )
+    return Exercise(*(read_examples(s, SPAM) + read_examples(s, HAM) for s in ("train", "test")))
 
 
 def format_message(fields: Mapping[str, Sequence[str]], content_type: str = "text/plain") -> bytes:
@@ -88,9 +84,7 @@ class MailGenerator:
         self.unused_words = list(map("".join, product("bdfgkvz", "aiou", "lmnr", "aiou", "bkpz")))
         self.random.shuffle(self.unused_words)
         self.strong_words = {label: self.create_words(words_per_label) for label in LABELS}
-        self.weak_words = {
-            field: dict(zip(LABELS, self.create_words(2), strict=True)) for field in FIELDS
-        }
+        self.weak_words = {f: {label: self.unused_words.pop() for label in LABELS} for f in FIELDS}
         self.neutral_words = self.create_words(40)
         # One pair makes each training message unique, since a submission may drop duplicates.
         self.unique_pairs = list(combinations(self.create_words(33), 2))
@@ -99,7 +93,7 @@ class MailGenerator:
     def create_words(self, count: int) -> list[str]:
         return [self.unused_words.pop() for _ in range(count)]
 
-    def sample_strong_words(self, label: bool, count: int = 11) -> list[str]:
+    def sample_strong_words(self, label: bool, count: int) -> list[str]:
         return self.random.sample(self.strong_words[label], count)
 
     def generate_train(
@@ -109,9 +103,9 @@ class MailGenerator:
         *,
         weak_word_rate: float = 0.6,
         rare_words: Sequence[str] = (),
-        body_repeats: int = 1,
+        common_words: Sequence[str] = (),
     ) -> list[Example]:
-        """Generate `count` messages, of which only the first has `rare_words`.
+        """Generate `count` messages, which all have `common_words`. The first has `rare_words`.
 
         `weak_word_rate` is the fraction whose weak word favours `label`, in each field.
         """
@@ -124,25 +118,27 @@ class MailGenerator:
                 fields[field] = self._rotate_strong_words(label, index)
             if index == 0:
                 fields["body"] += rare_words
-            fields["body"] += [*self.neutral_words, *self.unique_pairs.pop()]
-            fields["body"] *= body_repeats
+            fields["body"] += [*common_words, *self.neutral_words, *self.unique_pairs.pop()]
             examples.append((format_message(fields), label))
         return examples
 
-    def generate_balanced_train(self) -> list[Example]:
-        return self.generate_train(SPAM) + self.generate_train(HAM)
-
-    def generate_test(
-        self, generate_words: Callable[[bool], list[str]], content_type: str = "text/plain"
-    ) -> list[Example]:
-        """Generate messages whose informative fields hold `generate_words(label)`."""
+    def build_exercise(
+        self,
+        generate_words: Callable[[bool], list[str]] = lambda _: [],
+        strong_word_count: int = 11,
+        train: Sequence[Example] = (),
+        content_type: str = "text/plain",
+    ) -> Exercise:
+        """The informative fields of each test message hold strong words and generated ones."""
+        train = train or self.generate_train(SPAM) + self.generate_train(HAM)
         other_fields = [field for field in FIELDS if field not in self.informative_fields]
         weak = {f: [self.weak_words[f][to]] for f, to in zip(other_fields, LABELS, strict=False)}
         examples = []
         for label in LABELS * TEST_MESSAGES_PER_LABEL:
-            fields = weak | dict.fromkeys(self.informative_fields, generate_words(label))
+            words = self.sample_strong_words(label, strong_word_count) + generate_words(label)
+            fields = weak | dict.fromkeys(self.informative_fields, words)
             examples.append((format_message(fields, content_type), label))
-        return examples
+        return Exercise(train, examples)
 
     def _rotate_strong_words(self, label: bool, index: int) -> list[str]:
         """Over 20 messages, each word is exactly ten times as frequent under its own label."""
@@ -153,68 +149,51 @@ class MailGenerator:
         return self.random.sample(words, len(words))
 
 
-def build_field_exercise(field: str) -> Exercise:
-    generator = MailGenerator([field])
-    train = generator.generate_balanced_train()
-    return Exercise(train, generator.generate_test(generator.sample_strong_words))
-
-
-def build_normalization_exercise() -> Exercise:
+def build_normalization_exercise(generator: MailGenerator) -> Exercise:
     """Ham has 12 times the text, so even a spam word has a higher raw count under ham."""
-    generator = MailGenerator(FIELDS)
     train = generator.generate_train(SPAM, 20) + generator.generate_train(HAM, 240)
-    return Exercise(train, generator.generate_test(generator.sample_strong_words))
+    return generator.build_exercise(train=train)
 
 
-def build_unseen_words_exercise() -> Exercise:
-    generator = MailGenerator()
-    test = generator.generate_test(
-        lambda label: generator.create_words(3) + generator.sample_strong_words(label)
-    )
-    return Exercise(generator.generate_balanced_train(), test)
-
-
-def build_zero_count_exercise(*, is_misleading: bool) -> Exercise:
+def build_zero_count_exercise(generator: MailGenerator, is_misleading: bool) -> Exercise:
     """Test messages hold words that were seen once, under one label.
 
     If `is_misleading`, that is the wrong label, which wins if a zero count excludes the other.
     Otherwise it is the true label, which loses if a zero count is skipped as probability 1.
     """
-    generator = MailGenerator()
-    rare = {label: generator.create_words(1 if is_misleading else 10) for label in LABELS}
-
-    def generate_words(label: bool) -> list[str]:
-        if is_misleading:
-            return rare[not label] + generator.sample_strong_words(label, 20)
-        return rare[label] + generator.sample_strong_words(label, 5)
-
+    rare_count, strong_count = (1, 20) if is_misleading else (10, 5)
+    rare = {label: generator.create_words(rare_count) for label in LABELS}
     spam, ham = (generator.generate_train(label, rare_words=rare[label]) for label in LABELS)
-    return Exercise(spam + ham, generator.generate_test(generate_words))
+    extra = {label: rare[label != is_misleading] for label in LABELS}
+    return generator.build_exercise(extra.__getitem__, strong_count, spam + ham)
 
 
-def build_long_messages_exercise() -> Exercise:
-    # Enough distinct words to underflow even if each counts once.
-    generator = MailGenerator(words_per_label=300)
-    test = generator.generate_test(lambda label: generator.sample_strong_words(label, 300) * 4)
-    return Exercise(generator.generate_balanced_train(), test)
+def build_denominator_exercise(generator: MailGenerator) -> Exercise:
+    """Ham has twice the text, so a zero count is half as probable under ham as under spam.
+
+    Whatever m is, a spam-only and a ham-only word together favour spam by 2 log(2), or by log(2)
+    if both labels give a zero count one probability. The ham words weigh between the two sums.
+    """
+    spam_only, ham_only, padding = map(generator.create_words, (30, 30, 83))
+    train = generator.generate_train(SPAM, common_words=spam_only)
+    train += generator.generate_train(HAM, common_words=ham_only + padding)
+    words = {SPAM: spam_only + ham_only + generator.strong_words[HAM], HAM: padding}
+    return generator.build_exercise(words.__getitem__, 0, train)
 
 
-def build_prior_exercise(majority: bool) -> Exercise:
+def build_prior_exercise(generator: MailGenerator, majority: bool) -> Exercise:
     """The log prior outweighs the words, and the words outweigh a prior without its logarithm.
 
     The log prior favours `majority` by log(99) = 4.6, and the raw prior by 0.99 - 0.01 = 0.98.
     Each field favours the other label by log(0.8 / 0.23) = 1.25, and all three pooled by 3.7.
     """
-    generator = MailGenerator(informative_fields=())
     train = generator.generate_train(majority, 495, weak_word_rate=1 - 0.23)
     train += generator.generate_train(not majority, 5, weak_word_rate=0.8)
     raw = format_message({field: [generator.weak_words[field][not majority]] for field in FIELDS})
     return Exercise(train, [(raw, majority)] * TEST_MESSAGES_PER_LABEL)
 
 
-def build_html_exercise() -> Exercise:
-    generator = MailGenerator()
-
+def build_html_exercise(generator: MailGenerator) -> Exercise:
     def generate_page(label: bool) -> list[str]:
         hidden = generator.sample_strong_words(not label, 20)
         return [
@@ -225,35 +204,34 @@ def build_html_exercise() -> Exercise:
             "</p></body></html>",
         ]
 
-    train = generator.generate_balanced_train()
-    return Exercise(train, generator.generate_test(generate_page, "text/html"))
+    return generator.build_exercise(generate_page, 0, content_type="text/html")
 
 
-def build_url_exercise() -> Exercise:
+def build_url_exercise(generator: MailGenerator) -> Exercise:
     """Ham has four times the text, so each URL segment that is scored as UNKNOWN favours spam."""
-    generator = MailGenerator()
-
-    def generate_words(label: bool) -> list[str]:
-        url = "http://example.com/" + "/".join(generator.create_words(60))
-        return [*generator.sample_strong_words(label), url]
-
-    train = generator.generate_train(SPAM) + generator.generate_train(HAM, body_repeats=4)
-    return Exercise(train, generator.generate_test(generate_words))
+    train = generator.generate_train(SPAM)
+    train += generator.generate_train(HAM, common_words=generator.neutral_words * 4)
+    url = "http://example.com/" + "/".join(generator.create_words(60))
+    return generator.build_exercise(lambda _: [url], train=train)
 
 
+@cache
 def build_exercises() -> dict[str, list[Exercise]]:
     """Map the name of each check but `accuracy` to the exercises that it requires."""
-    basic = build_field_exercise("body")
+    body = MailGenerator()
+    basic = body.build_exercise()
+    long = MailGenerator(words_per_label=300)  # enough to underflow even if each word counts once
+    zero_counts = [build_zero_count_exercise(MailGenerator(), value) for value in (True, False)]
     return {
         "interface": [basic],
-        "learning": [basic, build_normalization_exercise()],
-        "unseen-words": [build_unseen_words_exercise()],
-        "smoothing": [build_zero_count_exercise(is_misleading=value) for value in (True, False)],
-        "long-messages": [build_long_messages_exercise()],
-        "prior": [build_prior_exercise(majority) for majority in LABELS],
-        "html": [build_html_exercise()],
-        "urls": [build_url_exercise()],
-        "subject": [build_field_exercise("subject")],
-        "recipients": [build_field_exercise("recipients")],
+        "learning": [basic, build_normalization_exercise(MailGenerator(FIELDS))],
+        "unseen-words": [body.build_exercise(lambda _: body.create_words(3), train=basic.train)],
+        "smoothing": [*zero_counts, build_denominator_exercise(MailGenerator())],
+        "long-messages": [long.build_exercise(lambda y: long.sample_strong_words(y, 300) * 3, 300)],
+        "prior": [build_prior_exercise(MailGenerator([]), majority) for majority in LABELS],
+        "html": [build_html_exercise(MailGenerator())],
+        "urls": [build_url_exercise(MailGenerator())],
+        "subject": [MailGenerator(["subject"]).build_exercise()],
+        "recipients": [MailGenerator(["recipients"]).build_exercise()],
         "pickling": [basic],
     }

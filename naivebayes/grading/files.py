@@ -10,25 +10,25 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from threading import Lock
-from typing import IO, Final
+from typing import IO, Any, Final
 
 from naivebayes.errors import SourceError
 from naivebayes.mail.sources.archives import open_zip_member
 from naivebayes.mail.sources.formats import detect_archive_format
 from naivebayes.mail.sources.read_errors import describe_read_error, get_read_errors
 
+MAX_ARCHIVE_DEPTH: Final = 3
 MAX_SUBMISSION_BYTES: Final = 200 * 10**6
 MAX_SUBMISSION_FILES: Final = 50_000
 ARCHIVE_SUFFIX: Final = re.compile(r"\.(?:zip|tgz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
 # A leading dot also excludes "..", so that no path leaves its directory.
 IGNORED_NAME: Final = re.compile(r"\..*|__MACOSX|__pycache__|venv|site-packages", re.DOTALL)
 ZIP_UTF8_FLAG: Final = 0x800
-
-_archive_lock: Final = Lock()  # threads share the open archive of a class
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +38,12 @@ class File:
     size: int = 0
     read: Callable[[], bytes] | None = None  # None for a directory
 
-    def remove_parent(self) -> File:
-        return replace(self, parts=self.parts[1:])
+    def read_text(self) -> str:
+        """Return "" for an unreadable file: copying it reports the error, to its student alone."""
+        with suppress(SourceError), translate_read_errors(self.source):
+            if self.read and self.size <= MAX_SUBMISSION_BYTES:
+                return self.read().decode("utf-8-sig", errors="replace")
+        return ""
 
 
 @contextmanager
@@ -50,92 +54,85 @@ def translate_read_errors(source: str) -> Iterator[None]:
         raise SourceError(f"cannot read {source}: {describe_read_error(error)}") from error
 
 
-def list_directory(directory: Path, parts: tuple[str, ...] = ()) -> Iterator[File]:
-    """Links to directories are followed only at the top level, so they cannot form a cycle."""
-    for path in sorted(directory.iterdir()):
-        if IGNORED_NAME.fullmatch(path.name):
-            continue
+def list_paths(paths: Iterable[Path], parts: tuple[str, ...] = ()) -> Iterator[File]:
+    """Recurse. Links to directories are followed only at the top level, so there is no cycle."""
+    for path in sorted(path for path in paths if not IGNORED_NAME.fullmatch(path.name)):
         child = (*parts, path.name)
         if path.is_file():
             yield File(child, "/".join(child), path.stat().st_size, path.read_bytes)
         elif path.is_dir() and not (parts and path.is_symlink()):
             yield File(child, "/".join(child))
             with suppress(PermissionError):  # the student still gets a row
-                yield from list_directory(path, child)
+                yield from list_paths(path.iterdir(), child)
 
 
-def list_archive(stream: IO[bytes], source: str, prefix: str = "") -> Iterator[File]:
-    """List a zip or tar archive lazily. `prefix` is prepended to the `source` of each file."""
+def list_archive(stream: IO[bytes], source: str) -> Iterator[File]:
+    """List a zip or tar archive lazily."""
+
+    def read_member(open_member: Callable[[], IO[bytes]], size: int) -> bytes:
+        with lock, open_member() as file:
+            return file.read(size + 1)
+
+    lock = Lock()  # threads share the open archive of a class
     with translate_read_errors(source):
-        is_zip = detect_archive_format(stream.read(4)) == "zip"
-        stream.seek(0)
-        for name, size, read in _list_zip(stream) if is_zip else _list_tar(stream):
+        for name, size, open_member in _list_members(stream):
             names = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
-            parts: list[str] = []
-            for part in names:
-                if IGNORED_NAME.fullmatch(part):
-                    break
-                parts.append(part.replace(":", "_"))  # on Windows, "C:" would be a drive
-            if parts:
+            kept = takewhile(lambda part: not IGNORED_NAME.fullmatch(part), names)
+            # On Windows, "C:" would be a drive.
+            if parts := tuple(part.replace(":", "_") for part in kept):
                 is_file = len(parts) == len(names) and not name.endswith(("/", "\\"))
-                yield File(tuple(parts), prefix + "/".join(parts), size, read if is_file else None)
+                read = partial(read_member, open_member, size) if is_file else None
+                yield File(parts, "/".join(parts), size, read)
 
 
-def _list_zip(stream: IO[bytes]) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
-    archive = zipfile.ZipFile(stream)
-
-    def read_member(member: zipfile.ZipInfo) -> bytes:
-        with _archive_lock, open_zip_member(archive, member) as file:
-            return file.read(member.file_size + 1)
-
-    for member in archive.infolist():
-        name = member.filename
-        if not member.flag_bits & ZIP_UTF8_FLAG:  # macOS writes UTF-8 names without the flag
-            with suppress(UnicodeError):
-                name = name.encode("cp437").decode()
-        yield name, member.file_size, partial(read_member, member)
-
-
-def _list_tar(stream: IO[bytes]) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
-    archive = tarfile.open(fileobj=stream)  # noqa: SIM115 (the caller owns the stream)
-
-    def read_member(member: tarfile.TarInfo) -> bytes:
-        with _archive_lock:
-            return (archive.extractfile(member) or io.BytesIO()).read()
-
-    for member in archive:
+def _list_members(stream: IO[bytes]) -> Iterator[tuple[str, int, Callable[[], Any]]]:
+    is_zip = detect_archive_format(stream.read(4)) == "zip"
+    stream.seek(0)
+    if is_zip:
+        for entry in (archive := zipfile.ZipFile(stream)).infolist():
+            name = entry.filename
+            with suppress(UnicodeError):  # macOS writes UTF-8 names without the flag
+                name = name if entry.flag_bits & ZIP_UTF8_FLAG else name.encode("cp437").decode()
+            yield name, entry.file_size, partial(open_zip_member, archive, entry)
+        return
+    for member in (tar := tarfile.open(fileobj=stream)):  # noqa: SIM115 (the caller's stream)
         if member.isfile() or member.isdir():
-            yield member.name + "/" * member.isdir(), member.size, partial(read_member, member)
+            yield member.name + "/" * member.isdir(), member.size, partial(tar.extractfile, member)
 
 
-class Extractor:
-    """Writes files below `directory`. The limits apply to all calls of `extract_files` together."""
+def _expand_archives(files: Iterable[File]) -> Iterator[File]:
+    """Replace each archive by its members, as if it were a directory."""
+    for file in files:
+        if file.read and ARCHIVE_SUFFIX.search(file.parts[-1]):
+            with translate_read_errors(file.source):
+                stream = io.BytesIO(file.read())
+            for member in list_archive(stream, file.source):
+                parts, source = file.parts + member.parts, f"{file.source}/{member.source}"
+                yield File(parts, source, member.size, member.read)
+        else:
+            yield file
 
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory
-        self.sources: dict[Path, str] = {}  # each written file -> its `File.source`
-        self.byte_count = self.file_count = 0
 
-    def extract_files(self, files: Iterable[File], parent: Path | None = None) -> None:
-        for file in files:
-            self.byte_count += file.size
-            self.file_count += 1
-            if self.byte_count > MAX_SUBMISSION_BYTES or self.file_count > MAX_SUBMISSION_FILES:
-                raise SourceError(
-                    f"the submission exceeds the limit of {MAX_SUBMISSION_BYTES // 10**6} MB "
-                    f"or {MAX_SUBMISSION_FILES:,} files"
-                )
-            if file.read:
-                path = (parent or self.directory).joinpath(*file.parts)
-                with translate_read_errors(file.source):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(file.read())
-                self.sources[path] = file.source
+def _limit_files(files: Iterable[File]) -> list[File]:
+    """Return the last file at each path. Stop listing as soon as a limit is exceeded."""
+    files_by_path, byte_count = {}, 0
+    for file_count, file in enumerate(files, start=1):
+        byte_count += file.size
+        if byte_count > MAX_SUBMISSION_BYTES or file_count > MAX_SUBMISSION_FILES:
+            limits = f"{MAX_SUBMISSION_BYTES // 10**6} MB or {MAX_SUBMISSION_FILES:,} files"
+            raise SourceError(f"the submission exceeds the limit of {limits}")
+        files_by_path[file.parts] = file
+    return list(files_by_path.values())
 
-    def extract_archives(self) -> None:
-        """Replace each archive that has been written by a directory of its files."""
-        for path in [path for path in self.sources if ARCHIVE_SUFFIX.search(path.name)]:
-            source = self.sources.pop(path)
-            stream = io.BytesIO(path.read_bytes())
-            path.unlink()
-            self.extract_files(list_archive(stream, source, f"{source}/"), path)
+
+def extract_files(files: Iterable[File], root: Path, is_goal: Callable[[File], bool]) -> list[File]:
+    """Write `files` below `root`. Archives among them are unpacked until one file `is_goal`."""
+    files = _limit_files(files)
+    for _ in range(MAX_ARCHIVE_DEPTH):
+        files = files if any(map(is_goal, files)) else _limit_files(_expand_archives(files))
+    for file in files:
+        if file.read:
+            with translate_read_errors(file.source):
+                (path := root.joinpath(*file.parts)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(file.read())
+    return files

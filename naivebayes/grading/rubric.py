@@ -1,5 +1,6 @@
 """Reads and validates a rubric. A key that the file omits takes its value from rubric.toml."""
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,10 +16,29 @@ VISIBILITIES: Final = ("visible", "hidden", "after_due_date", "after_published")
 # Guessing classifies half of each label correctly, so accuracy earns points only above that.
 CHANCE_ACCURACY: Final = 0.5
 
+# key -> (a description of its valid values, the predicate that they satisfy)
+CONSTRAINTS: Final[Mapping[str, tuple[str, Callable[[Any], bool]]]] = {
+    "target": (
+        f"a fraction above {CHANCE_ACCURACY} and at most 1, such as 0.9",
+        lambda value: type(value) in (int, float) and CHANCE_ACCURACY < value <= 1,
+    ),
+    "points": ("a number, zero or more", lambda v: type(v) in (int, float) and 0 <= v < inf),
+    "visibility": (f"one of {', '.join(VISIBILITIES)}", lambda value: value in VISIBILITIES),
+    "class": ("a Python identifier", lambda v: type(v) is str and f"_{v}".isidentifier()),
+    "method": ("a Python identifier", lambda v: type(v) is str and f"_{v}".isidentifier()),
+}
+# For any other key, the type of its default value selects the constraint.
+TYPE_CONSTRAINTS: Final[Mapping[type, tuple[str, Callable[[Any], bool]]]] = {
+    float: ("a number above zero", lambda v: type(v) in (int, float) and 0 < v < inf),
+    list: ("a list of strings", lambda v: type(v) is list and all(type(s) is str for s in v)),
+    str: ("a string", lambda value: isinstance(value, str)),
+    dict: ("a table", lambda value: isinstance(value, dict)),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    name: str
+    name: str  # of a built-in check, or of one of the instructor's tests
     points: float
     hint: str
     visibility: str
@@ -27,80 +47,56 @@ class Check:
 @dataclass(frozen=True, slots=True)
 class Rubric:
     checks: tuple[Check, ...]
+    has_default_checks: bool
+    tests: Path | None
+    adapter: Path | None
+    interfaces: Mapping[str, str]  # class name -> method name
+    names: frozenset[str]  # the classes and functions that identify a student's module
+    smoothing: float
     target: float
     timeout: float
+    total_timeout: float
+    memory_limit: float
     visibility: str
-    requirements: tuple[str, ...]
-    interfaces: Mapping[str, str]  # class name -> method name
-    smoothing: float
+    requirements: list[str]
+    nltk_data: list[str]
 
     @property
     def max_score(self) -> float:
         return round(sum(check.points for check in self.checks), 2)
 
 
-def _is_number(value: object) -> bool:
-    return type(value) in (int, float)
-
-
-def _is_identifier(value: object) -> bool:
-    return isinstance(value, str) and value.isidentifier()
-
-
-# key -> (a description of its valid values, the predicate that they satisfy)
-CONSTRAINTS: Final[Mapping[str, tuple[str, Callable[[Any], bool]]]] = {
-    "target": (
-        f"a fraction above {CHANCE_ACCURACY} and at most 1, such as 0.9",
-        lambda value: _is_number(value) and CHANCE_ACCURACY < value <= 1,
-    ),
-    "timeout": ("seconds above zero", lambda value: _is_number(value) and 0 < value < inf),
-    "smoothing": ("a number above zero", lambda value: _is_number(value) and 0 < value < inf),
-    "points": ("a number, zero or more", lambda value: _is_number(value) and 0 <= value < inf),
-    "visibility": (f"one of {', '.join(VISIBILITIES)}", lambda value: value in VISIBILITIES),
-    "requirements": (
-        'a list of strings, such as ["numpy"]',
-        lambda value: isinstance(value, list) and all(isinstance(item, str) for item in value),
-    ),
-    "hint": ("a string", lambda value: isinstance(value, str)),
-    "class": ("a Python identifier", _is_identifier),
-    "method": ("a Python identifier", _is_identifier),
-}
-
-
-def load_rubric(
-    path: Path | None = None, *, target: float | None = None, timeout: float | None = None
-) -> Rubric:
-    """Read the rubric at `path`, or the default one. `target` and `timeout` override the file's."""
-    defaults = _read_toml(DEFAULT_RUBRIC_PATH)
-    table = _merge_table(defaults, _read_toml(path) if path else {}, "")
-    overrides = {"target": target, "timeout": timeout}
-    table = _merge_table(table, {k: v for k, v in overrides.items() if v is not None}, "")
-
-    interface_defaults = defaults["interface"] | {"class": None, "method": None}
-    interface = _merge_table(interface_defaults, table["interface"], "interface.")
+def load_rubric(path: Path | None = None, **overrides: float | None) -> Rubric:
+    """Read the rubric at `path`, or the default one. `overrides` replace its top-level keys."""
+    defaults, given = _read_toml(DEFAULT_RUBRIC_PATH), _read_toml(path) if path else {}
+    given |= {key: value for key, value in overrides.items() if value is not None}
+    table = merge_table(defaults, given, "rubric key ")
+    interface = merge_table(defaults["interface"], table.pop("interface"), "rubric key interface.")
     class_names = [interface["class"]] if interface["class"] else DEFAULT_INTERFACES
     interfaces = {
         name: interface["method"] or DEFAULT_INTERFACES.get(name, "predict") for name in class_names
     }
 
-    if not table["checks"]:
+    names = set(class_names)
+    for key, name in ("tests", table["tests"]), ("adapter", interface["adapter"]):
+        table[key] = file = path.parent.resolve() / name if path and name else None
+        if file and not (file.suffix == ".py" and file.is_file()):
+            raise UsageError(f"rubric key {key} must name a .py file, but there is none at {file}")
+        if file:
+            names.update(re.findall(r"\bsubmission\.([^\W_]\w*)", file.read_text(errors="replace")))
+
+    listed = given.get("checks", {} if table["tests"] else defaults["checks"])
+    if not listed and not table["tests"]:
         raise UsageError("rubric key checks must list at least one check")
-    _merge_table(defaults["checks"], table["checks"], "checks.")  # validates the checks' names
-    checks = []
-    for name, check_defaults in defaults["checks"].items():
-        if name in table["checks"]:
-            check_defaults = check_defaults | {"visibility": table["visibility"]}
-            values = _merge_table(check_defaults, table["checks"][name], f"checks.{name}.")
-            checks.append(Check(name, **values))
-    return Rubric(
-        checks=tuple(checks),
-        target=table["target"],
-        timeout=table["timeout"],
-        visibility=table["visibility"],
-        requirements=tuple(table["requirements"]),
-        interfaces=interfaces,
-        smoothing=interface["smoothing"],
+    merge_table(defaults["checks"], listed, "rubric key checks.")  # validates the checks' names
+    inherited = {"visibility": table["visibility"]}
+    table["checks"] = tuple(
+        Check(name, **merge_table(values | inherited, listed[name], f"rubric key checks.{name}."))
+        for name, values in defaults["checks"].items()
+        if name in listed
     )
+    table |= {"interfaces": interfaces, "smoothing": interface["smoothing"]}
+    return Rubric(**table, names=frozenset(names), has_default_checks="checks" not in given)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -110,14 +106,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"rubric {path} is not valid TOML in UTF-8: {error}") from error
 
 
-def _merge_table(defaults: dict[str, Any], table: dict[str, Any], prefix: str) -> dict[str, Any]:
+def merge_table(defaults: dict[str, Any], table: dict[str, Any], prefix: str) -> dict[str, Any]:
     """Validate `table`, whose keys must be among those of `defaults`, and add the missing ones."""
     for key, value in table.items():
         if key not in defaults:
-            raise UsageError(f"unknown rubric key {prefix}{key}: expected {', '.join(defaults)}")
-        expected, is_valid = CONSTRAINTS.get(key, ("", bool))
-        if isinstance(defaults[key], dict):
-            expected, is_valid = f"a table, [{prefix}{key}]", lambda value: isinstance(value, dict)
+            raise UsageError(f"{prefix}{key} is unknown: expected {', '.join(defaults)}")
+        expected, is_valid = CONSTRAINTS.get(key) or TYPE_CONSTRAINTS[type(defaults[key])]
         if not is_valid(value):
-            raise UsageError(f"rubric key {prefix}{key} must be {expected}, got {value!r}")
+            raise UsageError(f"{prefix}{key} must be {expected}, got {value!r}")
     return defaults | table

@@ -8,10 +8,11 @@ import pytest
 from naivebayes.cli.grading import expand_path
 from naivebayes.errors import NaiveBayesError
 from naivebayes.grading.checks import Grade, Grader
-from naivebayes.grading.exercises import load_corpus
 from naivebayes.grading.reports import write_results
 from naivebayes.grading.rubric import load_rubric
-from naivebayes.grading.submissions import Submission
+from naivebayes.grading.submissions import load_module_submission
+
+from .solutions import write_files
 
 TESTS_DIRECTORY = Path(__file__).resolve().parents[1]
 ROOT = TESTS_DIRECTORY.parent
@@ -54,7 +55,7 @@ def pytest_addoption(parser):
 
 def get_submission(config):
     path = config.option.submission or DEFAULT_SUBMISSION
-    return Submission(path.stem, path=path)
+    return load_module_submission(path, config.stash[GRADER].rubric.names)
 
 
 def save_grade(config, grade):
@@ -70,8 +71,7 @@ def pytest_configure(config):
         reject_foreign_paths(paths)
     try:
         rubric = load_rubric(options.rubric, target=options.target, timeout=options.time_limit)
-        corpus = load_corpus(options.corpus or ROOT / "corpora" / "sample")
-        config.stash[GRADER] = Grader(rubric, corpus)
+        config.stash[GRADER] = Grader(rubric, options.corpus or ROOT / "corpora" / "sample")
         save_grade(config, Grade(get_submission(config)))
     except (NaiveBayesError, OSError) as error:
         raise pytest.UsageError(str(error)) from error
@@ -85,7 +85,9 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_generate_tests(metafunc):
     if "rubric_check" in metafunc.fixturenames:
         checks = metafunc.config.stash[GRADER].rubric.checks
-        metafunc.parametrize("rubric_check", checks, ids=[check.name for check in checks])
+        marks = [] if metafunc.config.option.submission else [pytest.mark.slow]
+        cases = [pytest.param(check, id=check.name, marks=marks) for check in checks]
+        metafunc.parametrize("rubric_check", cases)
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -99,5 +101,20 @@ def submission_grade(pytestconfig):
     grade = pytestconfig.stash[GRADER].grade_submission(
         get_submission(pytestconfig), lambda partial: save_grade(pytestconfig, partial)
     )
-    save_grade(pytestconfig, grade)
+    if grade.missing_data:
+        pytest.exit(f"no grade: run python -m nltk.downloader {grade.missing_data}")
     return grade
+
+
+@pytest.fixture
+def grade_files(tmp_path):
+    """Grades a student's `files`, or one module's source, with a rubric given as TOML."""
+
+    def grade_files(files, rubric, corpus=None, instructor_files=None):
+        files = {"Predictor.py": files} if isinstance(files, str) else files
+        write_files(tmp_path / "course", {"rubric.toml": rubric, **(instructor_files or {})})
+        grader = Grader(load_rubric(tmp_path / "course" / "rubric.toml"), corpus)
+        path = write_files(tmp_path / "student", files) / next(iter(files))
+        return grader.grade_submission(load_module_submission(path, grader.rubric.names))
+
+    return grade_files

@@ -1,9 +1,12 @@
 """Correct and faulty solutions on which the harness is tested, and helpers that submit them."""
 
+import csv
 import io
+import json
 import zipfile
 from pathlib import Path
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "homework"
 SUBMISSIONS = Path(__file__).parent / "submissions"
 PLAIN = (SUBMISSIONS / "plain" / "Predictor.py").read_text()
 STARTER = (SUBMISSIONS / "starter" / "Predictor.py").read_text()
@@ -23,6 +26,26 @@ def build_zip(files):
         for name, content in files.items():
             archive.writestr(name, content)
     return stream.getvalue()
+
+
+def build_notebook(*cells):
+    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
+    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "Hi!"}, *code]})
+
+
+def list_checks(*names):
+    """The TOML that selects these built-in checks."""
+    return "".join(f"[checks.{name}]\n" for name in names)
+
+
+def get_failures(grade):
+    assert grade.results
+    return {result.check.name: result.output for result in grade.results if not result.passed}
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def edit_source(*replacements, source=PLAIN):
@@ -52,6 +75,7 @@ SUMMED = prepend_to_predict(
     "return sum(self.voters[f].compute_score(t, 'spam') - self.voters[f].compute_score(t, 'ham')"
     " for f, t in read_fields(filename).items()) > 0"
 )
+UNKNOWN = "unknown = unknown or self.smoothing / denominator"
 SEPARATE_VOCABULARY = ("len(self.vocabulary)", "len(counts)")
 
 CORRECT = {
@@ -81,7 +105,7 @@ MATHS_FAULTS = {
         {"prior"},
     ),
     "no prior": (edit_source(NO_PRIOR), {"prior"}),
-    "counts not divided": (edit_source((" / denominator", "")), {"learning"}),
+    "counts not divided": (edit_source((" / denominator", "")), {"learning", "smoothing"}),
     "no smoothing": (
         edit_source(
             ("M = 0.001", "M = 0"),
@@ -93,6 +117,18 @@ MATHS_FAULTS = {
     "log(0) raises": (edit_source(("M = 0.001", "M = 0")), {"smoothing", "unseen-words"}),
     "zero counts skipped": (
         edit_source(("in tokens]", "in tokens if counts[token]]")),
+        {"smoothing"},
+    ),
+    "ham scored with spam's unknown-word probability": (
+        edit_source(
+            ("        scores = []\n", "        scores, unknown = [], None\n"),
+            ("            for token in", f"            {UNKNOWN}\n            for token in"),
+            (
+                "smoothing) / denominator)",
+                "smoothing) / denominator if counts[token] else unknown)",
+            ),
+            source=SPAM_FILTER,
+        ),
         {"smoothing"},
     ),
     "products": (edit_source(*PRODUCT), {"long-messages"}),

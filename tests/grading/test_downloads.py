@@ -10,10 +10,10 @@ from naivebayes.grading import files as files_module
 from naivebayes.grading.rubric import DEFAULT_INTERFACES
 from naivebayes.grading.submissions import open_download, prepare_submission
 
-from .solutions import build_zip, write_files
+from .solutions import build_notebook, build_zip, write_files
 
 CODE = "import helper\nclass Predictor: pass\n"
-NO_CODE = "the submission has no .py file"
+NO_CODE = "the submission has no .py file or notebook"
 
 
 @pytest.fixture(params=["directory", "zip", "wrapped zip"])
@@ -32,11 +32,10 @@ def find_students(request, tmp_path):
             for index, submission in enumerate(download.submissions):
                 directory = tmp_path / "students" / str(index)
                 try:
-                    _, module, source = prepare_submission(
-                        submission, directory, DEFAULT_INTERFACES
-                    )
-                    names = {sibling.name for sibling in module.parent.iterdir()} - {module.name}
-                    outcome = source.removeprefix("download/"), names
+                    module = prepare_submission(submission, directory, DEFAULT_INTERFACES)
+                    path = directory.joinpath(*module.parts)
+                    names = {sibling.name for sibling in path.parent.iterdir()} - {path.name}
+                    outcome = module.source.removeprefix("download/"), names
                 except SourceError as error:
                     outcome = str(error)
                 students[submission.student, submission.id] = outcome
@@ -68,6 +67,28 @@ def test_canvas(find_students):
         ("roe", "14"): NO_CODE,
         ("anon_aB3x9", "anon_aB3x9"): ("LATE_anon_aB3x9_905_Predictor.py", set()),
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "student", "student_id"),
+    [
+        ("team_1_4521_90001_Predictor.py", "team_1", "4521"),
+        ("team_12_LATE_4521_90001_Predictor.py", "team_12", "4521"),
+        ("team_1_4521_text.html", "team_1", "4521"),
+        ("7_4521_90001_Predictor.py", "7", "4521"),
+        ("7_LATE_4521_90001_Predictor.py", "7", "4521"),
+        ("doejane_4521_90001_2027_hw.py", "doejane", "4521"),
+        ("doejane_45_90001_01_hw.py", "doejane", "45"),
+    ],
+)
+def test_a_number_in_a_canvas_name_is_not_the_id(name, student, student_id, find_students):
+    assert find_students({name: CODE}).keys() == {(student, student_id)}
+
+
+@pytest.mark.parametrize("metadata", ["", "a: b", "a: [", "a: {':submitters': [{}]}"])
+def test_damaged_gradescope_metadata_is_named(metadata, find_students):
+    with pytest.raises(SourceError, match=r"submission_metadata\.yml"):
+        find_students({"submission_metadata.yml": metadata, "a/Predictor.py": CODE})
 
 
 def test_a_dated_directory_is_not_a_canvas_student(find_students):
@@ -149,7 +170,7 @@ def test_a_directory_with_an_entry_for_each_student(find_students):
             "c.zip": build_zip({"c\\hw.py": CODE, "c\\helper.py": "", "__MACOSX/._hw.py": CODE}),
             "d.tar.gz": stream.getvalue(),
             "e.zip": "not a zip",
-            "f.ipynb": "{}",
+            "f.ipynb": build_notebook(CODE),
             "g/.hidden": "",
             "h/hw.py": CODE,
             "h/data.zip": "damaged, but not needed",
@@ -162,7 +183,7 @@ def test_a_directory_with_an_entry_for_each_student(find_students):
         ("b", ""): ("b/new/predictor.py", set()),
         ("c", ""): ("c.zip/c/hw.py", {"helper.py"}),
         ("d", ""): ("d.tar.gz/hw.py", set()),
-        ("f", ""): NO_CODE,
+        ("f", ""): ("f.ipynb", set()),
         ("g", ""): NO_CODE,
         ("h", ""): ("h/hw.py", {"data.zip"}),
     }

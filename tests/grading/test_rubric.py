@@ -3,7 +3,7 @@ import re
 import pytest
 
 from naivebayes.errors import UsageError
-from naivebayes.grading.rubric import load_rubric
+from naivebayes.grading.rubric import DEFAULT_RUBRIC_PATH, load_rubric
 
 from .solutions import write_files
 
@@ -24,6 +24,13 @@ def test_an_empty_rubric_is_the_default(parse_rubric):
         0.75,
         30,
     )
+
+
+def test_the_default_rubric_may_be_copied_and_fits_gradescope(parse_rubric):
+    rubric = parse_rubric(DEFAULT_RUBRIC_PATH.read_text())
+    assert rubric.checks == load_rubric().checks
+    assert rubric.total_timeout <= 600 - 60
+    assert rubric.memory_limit <= 768 - 150
 
 
 def test_a_rubric_selects_checks_and_inherits_what_it_omits(parse_rubric):
@@ -52,6 +59,11 @@ def test_a_rubric_selects_checks_and_inherits_what_it_omits(parse_rubric):
         ('requirements = "numpy"', "key requirements"),
         ('interface = "SpamFilter"', "key interface must be a table"),
         ('[interface]\nclass = "My Filter"', "key interface.class"),
+        ("total_timeout = 0", "key total_timeout must be a number above zero"),
+        ('nltk_data = "punkt_tab"', "key nltk_data must be a list"),
+        ('tests = "absent.py"', "key tests must name a .py file"),
+        ("interface.adapter = 1", "key interface.adapter must be a string"),
+        ("interface.method = 1", "key interface.method"),
         ("[checks]", "key checks"),
         ("[checks]\nprior = 10", "key checks.prior must be a table"),
         ("[checks.priors]", "key checks.priors"),

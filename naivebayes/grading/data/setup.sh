@@ -11,3 +11,10 @@ python3 -m venv uv
 uv/bin/pip install uv
 uv/bin/uv venv --python 3.15 venv
 uv/bin/uv pip install --compile-bytecode --python venv -r source/requirements.txt
+
+# `naivebayes autograder` fills in the rubric's list. NLTK searches nltk_data under sys.prefix.
+nltk_data=()
+for name in "${nltk_data[@]}"; do
+    venv/bin/python -c 'import nltk, sys
+nltk.download(sys.argv[1], sys.prefix + "/nltk_data", raise_on_error=True)' "$name"
+done
