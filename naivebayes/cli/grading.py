@@ -80,11 +80,8 @@ def grade_submissions(submissions: Path, is_class: bool | None, **options: Any) 
 
 
 def _grade_student(grader: Grader, submission: Submission, results: Path | None) -> Grade:
-    def save_results(grade: Grade) -> None:
-        if results:
-            write_results(results, grade, grader.rubric)
-
-    grade = grader.grade_submission(submission, save_results)
+    callbacks = [partial(write_results, results, rubric=grader.rubric)] if results else []
+    grade = grader.grade_submission(submission, *callbacks)
     rows = [[r.check.name, f"{r.score:g}", "of", f"{r.check.points:g}"] for r in grade.results]
     sections = format_table(rows), format_feedback(grade), _format_total(grader, grade)
     click.echo("\n\n".join(filter(None, sections)))

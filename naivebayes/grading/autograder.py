@@ -15,7 +15,6 @@ from naivebayes.grading.rubric import load_rubric
 from naivebayes.grading.submissions import find_dependencies
 
 PACKAGE_DIRECTORY: Final = Path(__file__).parents[1]
-SCRIPT_DIRECTORY: Final = Path(__file__).with_name("data")
 SCRIPT_NAMES: Final = ("setup.sh", "run_autograder")
 
 
@@ -26,7 +25,7 @@ def write_autograder(
     rubric, corpus = load_rubric(rubric_path), load_corpus(corpus_directory)
     collect_tests(rubric)  # a mistake is reported now, and not to the first student
     # read_text converts the CRLF of a Windows checkout, which bash would reject.
-    scripts = {name: (SCRIPT_DIRECTORY / name).read_text() for name in SCRIPT_NAMES}
+    scripts = {n: (PACKAGE_DIRECTORY / "grading/data" / n).read_text() for n in SCRIPT_NAMES}
     nltk_data = f"nltk_data=({shlex.join(rubric.nltk_data)})"
     members = {n: text.replace("nltk_data=()", nltk_data).encode() for n, text in scripts.items()}
     extra = 'extra == "grading"' if rubric.tests else ""

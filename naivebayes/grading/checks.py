@@ -69,10 +69,8 @@ def collect_tests(rubric: Rubric) -> tuple[Check, ...]:
         cause = " ".join(run.error.split()) or f"pytest collects no test from {path}"
         raise UsageError(f"cannot load the rubric's tests or adapter: {cause}")
     defaults = {"points": 0, "hint": "", "visibility": rubric.visibility}
-    return tuple(
-        Check(name, **merge_table(defaults, values, f"in @pytest.mark.points of {name}, "))
-        for name, values in run.values
-    )
+    prefix = "in @pytest.mark.points of {}, "
+    return tuple(Check(n, **merge_table(defaults, v, prefix.format(n))) for n, v in run.values)
 
 
 def check_environment(rubric: Rubric) -> None:
@@ -97,12 +95,12 @@ class Grader:
         self.rubric = replace(rubric, checks=(*rubric.checks, *collect_tests(rubric)))
         self.exercises = build_exercises() if rubric.checks else {}
         self.corpus = load_corpus(corpus_directory) if rubric.checks else Exercise([], [])
-        self.uses_crlf = self.corpus.uses_crlf()
-        self.cancelled = Event()
+        balance = sum(2 * raw.count(b"\r\n") - raw.count(b"\n") for raw, _ in self.corpus.train)
+        self.uses_crlf = balance > 0  # whether most lines end in CRLF
+        self.cancelled = Event()  # set when `grade_all` ends, so it can be called only once
 
     def grade_all(self, submissions: Sequence[Submission]) -> Generator[Grade]:
         """Grade one submission on each core, and yield the grades in order."""
-        self.cancelled.clear()
         with ThreadPoolExecutor(os.process_cpu_count()) as executor:
             try:
                 yield from executor.map(self.grade_submission, submissions)
@@ -122,14 +120,13 @@ class Grader:
                 results = tuple(Result(check, 0, False, output) for check in self.rubric.checks)
                 on_change(grade := Grade(submission, "", results))
                 return grade
-            runner.module = Path(*module.parts)
-            session, file = _Session(self, runner), module.source
+            runner.module, session = Path(*module.parts), _Session(self, runner)
             for check in self.rubric.checks:
                 result, run = session.score_check(check)
                 if match := MISSING_NLTK_DATA.search(run.error):
-                    on_change(grade := Grade(submission, file, missing_data=match[1]))
+                    on_change(grade := Grade(submission, module.source, missing_data=match[1]))
                     break
-                on_change(grade := Grade(submission, file, (*grade.results, result)))
+                on_change(grade := Grade(submission, module.source, (*grade.results, result)))
         return grade
 
 
@@ -156,14 +153,11 @@ class _Session:
         output = "\n".join(map(escape_unprintable, "\n".join(lines).split("\n")))
         return Result(check, round(check.points * fraction, 2), fraction == 1, output), run
 
-    def _run_basic_exercise(self, use_crlf: bool) -> Run:
-        return self.run_exercise(self.grader.exercises["interface"][0], use_crlf, False)
-
     def _run_check(self, name: str, use_crlf: bool) -> Run:
         """Return the first run that fails the check, or else the last one."""
         if name not in self.grader.exercises:
             return self.runner.run_child("test", [True], {}, name)
-        run = self._run_basic_exercise(use_crlf)
+        run = self.run_exercise(self.grader.exercises["interface"][0], use_crlf, False)
         if run.key == "timeout" or run.stage == "interface":
             return run  # no other exercise is smaller, so each would end in the same way
         is_exempt = run.class_name == "SpamFilter" and name in SPAM_FILTER_EXEMPTIONS
@@ -211,20 +205,23 @@ class _Session:
                 f"Your code passes with {other} line endings, but this mail has {used}. Accept "
                 "both: use the email package or str.splitlines."
             )
-        basic = self._run_basic_exercise(uses_crlf)
+        basic = self._run_check("interface", uses_crlf)
         if basic.error and basic.key == run.key:
             return ""
-        if basic.is_correct or check.name == "interface":
-            return check.hint
-        if check.name != "learning":
+        if check.name not in ("interface", "learning") and not _is_passing("learning", basic):
             return "Fix the basics first: your code also misclassifies the simplest messages."
-        if basic.labels and basic.values == [not label for label in basic.labels]:
+        if (
+            check.name == "learning"
+            and basic.labels
+            and basic.values == [not y for y in basic.labels]
+        ):
             return "The labels are swapped. The spam directory comes first, and True means spam."
         return check.hint
 
 
 def _is_passing(check_name: str, run: Run) -> bool:
-    return not (run.error or run.wrong_type) if check_name == "interface" else run.is_correct
+    is_expected = not run.wrong_type if check_name == "interface" else run.values == run.labels
+    return is_expected and not run.error
 
 
 def _score_accuracy(run: Run, target: float) -> tuple[float, list[str]]:

@@ -60,14 +60,15 @@ def configure_process(timeout: float, memory_limit: float) -> None:
                 resource.setrlimit(kind, (limit, limit))
 
 
-def parse_cell(lines: list[str], path: Path) -> list[ast.stmt]:
-    """Only a line that the parser rejects is a magic: "% n" may be in a string or an expression."""
+def split_statements(lines: list[str]) -> list[ast.Module | str]:
+    """Parse a cell without its magics. If it is invalid, return its text, which fails to run."""
     while True:
         try:
-            return ast.parse("\n".join(lines), path).body
+            return [ast.Module([node], []) for node in ast.parse("\n".join(lines)).body]
         except SyntaxError as error:
+            # Only a line that the parser rejects is a magic: "% n" may continue an expression.
             if not error.lineno or not (match := MAGIC_LINE.fullmatch(lines[error.lineno - 1])):
-                raise
+                return ["\n".join(lines)]
             lines[error.lineno - 1] = f"{match[1]}pass"
 
 
@@ -82,9 +83,8 @@ class Child:
         (self.directory / "stage.txt").write_text(stage)
 
     def import_file(self, name: str, path: Path) -> ModuleType:
-        loader = importlib.machinery.SourceFileLoader(name, str(path))
-        spec = importlib.machinery.ModuleSpec(name, loader, origin=str(path))
-        spec.has_location = True
+        loader: Any = importlib.machinery.SourceFileLoader(name, str(path))
+        spec: Any = importlib.util.spec_from_file_location(name, path, loader=loader)
         module = sys.modules[name] = importlib.util.module_from_spec(spec)  # pickle looks there
         if path.suffix.lower() == ".ipynb":
             self.run_notebook(path, module)
@@ -96,14 +96,9 @@ class Child:
         """Continue after an error, as most notebooks also read files on their author's machine."""
         line_count = 0
         for cell in path.read_text().split("\f"):
-            try:
-                statements = parse_cell([""] * line_count + cell.split("\n"), path)
-            except SyntaxError as error:
-                statements = []
-                self.cell_errors += self.format_error(error)[-1:]
-            for statement in statements:
+            for source in split_statements([""] * line_count + cell.split("\n")):
                 try:
-                    exec(compile(ast.Module([statement], []), path, "exec"), vars(module))
+                    exec(compile(source, path, "exec"), vars(module))
                 except BaseException as error:
                     self.cell_errors.append("\n".join(self.format_error(error)[-2:]))
             line_count += cell.count("\n")
@@ -144,14 +139,13 @@ class Child:
         expected = " or ".join(f"{name} with a method {method}" for name, method in interfaces)
         raise AttributeError(f"the file defines no class {expected}")
 
-    def train_classifier(self, constructor: Any, *directories: str) -> Any:
+    def train_classifier(self, constructor: Any, *arguments: object) -> Any:
         """Pass the smoothing only to a constructor that requires a third argument."""
         signature = inspect.signature(constructor, annotation_format=annotationlib.Format.STRING)
-        arguments = list(directories)
         try:
             signature.bind(*arguments)
         except TypeError:
-            arguments.append(self.request["smoothing"])
+            arguments = (*arguments, self.request["smoothing"])
         return constructor(*arguments)
 
     def handle_request(self) -> None:

@@ -38,10 +38,6 @@ class Exercise:
         splits = self.train, self.test
         return Exercise(*([(convert(raw), label) for raw, label in split] for split in splits))
 
-    def uses_crlf(self) -> bool:
-        """Whether most lines of the training messages end in CRLF."""
-        return sum(2 * raw.count(b"\r\n") - raw.count(b"\n") for raw, _ in self.train) > 0
-
 
 def load_corpus(directory: Path | None = None) -> Exercise:
     """Read {train,test}/{spam,ham} byte for byte, from `directory` or from the sample corpus."""

@@ -28,7 +28,6 @@ MAX_SUBMISSION_FILES: Final = 50_000
 ARCHIVE_SUFFIX: Final = re.compile(r"\.(?:zip|tgz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
 # A leading dot also excludes "..", so that no path leaves its directory.
 IGNORED_NAME: Final = re.compile(r"\..*|__MACOSX|__pycache__|venv|site-packages", re.DOTALL)
-ZIP_UTF8_FLAG: Final = 0x800
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,10 +89,9 @@ def _list_members(stream: IO[bytes]) -> Iterator[tuple[str, int, Callable[[], An
     stream.seek(0)
     if is_zip:
         for entry in (archive := zipfile.ZipFile(stream)).infolist():
-            name = entry.filename
-            with suppress(UnicodeError):  # macOS writes UTF-8 names without the flag
-                name = name if entry.flag_bits & ZIP_UTF8_FLAG else name.encode("cp437").decode()
-            yield name, entry.file_size, partial(open_zip_member, archive, entry)
+            with suppress(UnicodeError):  # macOS writes UTF-8 names without the flag that says so
+                entry.filename = entry.filename.encode("cp437").decode()
+            yield entry.filename, entry.file_size, partial(open_zip_member, archive, entry)
         return
     for member in (tar := tarfile.open(fileobj=stream)):  # noqa: SIM115 (the caller's stream)
         if member.isfile() or member.isdir():
@@ -125,7 +123,7 @@ def _limit_files(files: Iterable[File]) -> list[File]:
     return list(files_by_path.values())
 
 
-def extract_files(files: Iterable[File], root: Path, is_goal: Callable[[File], bool]) -> list[File]:
+def extract_files(files: Iterable[File], root: Path, is_goal: Callable[[File], int]) -> list[File]:
     """Write `files` below `root`. Archives among them are unpacked until one file `is_goal`."""
     files = _limit_files(files)
     for _ in range(MAX_ARCHIVE_DEPTH):

@@ -112,9 +112,10 @@ class Gradebook:
                 if name in ("id", "identifier") and (match := re.search(r"\d+$", cell)):
                     self.indexes[platform, match[0]].add(index)  # Moodle writes "Participant 21"
                     self.students[index] = ", ".join(row[:2])
-                elif cell:
-                    kind = "" if KEY_COLUMNS.fullmatch(name) else f"{platform} {name}"
-                    self.indexes[kind, cell.casefold()].add(index)
+                elif KEY_COLUMNS.fullmatch(name):
+                    self.indexes["", cell.casefold()].add(index)
+                elif name == "group":  # a download spells "team_1" as "team 1"
+                    self.indexes["group", cell.casefold().replace("_", " ")].add(index)
 
     def _find_column(self, assignment: str | None) -> int:
         matches = list(filter(None, map(CANVAS_ASSIGNMENT.fullmatch, self.header)))
@@ -128,14 +129,15 @@ class Gradebook:
         notes, grades_by_row = [], defaultdict(list)
         for grade in grades:
             submission, name = grade.submission, grade.submission.student.casefold()
-            # A Moodle group's number is not a participant's, so its members are found by its name.
-            members = self.indexes[f"{submission.platform} group", name]
             key = (submission.platform, submission.id.casefold()) if submission.id else ("", name)
             found = self.indexes[key]
-            if not members and len(found) != 1:
+            if submission.platform == "Moodle" and "Group" in self.header:
+                # The ID may be a group's, and equal to an unrelated participant's.
+                found = {index for index in found if self.rows[index][1].casefold() in name}
+            members = self.indexes["group", name.replace("_", " ")]
+            if not (indexes := members or (found if len(found) == 1 else set())):
                 notes.append(f"{len(found)} rows of the gradebook match {submission.student}")
-                continue
-            for index in members or found:
+            for index in indexes:
                 grades_by_row[index].append(grade)
         for index, student in self.students.items():
             match grades_by_row[index], self.rows[index][self.column].strip().upper():

@@ -16,8 +16,8 @@ VISIBILITIES: Final = ("visible", "hidden", "after_due_date", "after_published")
 # Guessing classifies half of each label correctly, so accuracy earns points only above that.
 CHANCE_ACCURACY: Final = 0.5
 
-# key -> (a description of its valid values, the predicate that they satisfy)
-CONSTRAINTS: Final[Mapping[str, tuple[str, Callable[[Any], bool]]]] = {
+# A key, or else the type of its default -> (a description of its valid values, their predicate)
+CONSTRAINTS: Final[Mapping[str | type, tuple[str, Callable[[Any], bool]]]] = {
     "target": (
         f"a fraction above {CHANCE_ACCURACY} and at most 1, such as 0.9",
         lambda value: type(value) in (int, float) and CHANCE_ACCURACY < value <= 1,
@@ -26,9 +26,6 @@ CONSTRAINTS: Final[Mapping[str, tuple[str, Callable[[Any], bool]]]] = {
     "visibility": (f"one of {', '.join(VISIBILITIES)}", lambda value: value in VISIBILITIES),
     "class": ("a Python identifier", lambda v: type(v) is str and f"_{v}".isidentifier()),
     "method": ("a Python identifier", lambda v: type(v) is str and f"_{v}".isidentifier()),
-}
-# For any other key, the type of its default value selects the constraint.
-TYPE_CONSTRAINTS: Final[Mapping[type, tuple[str, Callable[[Any], bool]]]] = {
     float: ("a number above zero", lambda v: type(v) in (int, float) and 0 < v < inf),
     list: ("a list of strings", lambda v: type(v) is list and all(type(s) is str for s in v)),
     str: ("a string", lambda value: isinstance(value, str)),
@@ -111,7 +108,7 @@ def merge_table(defaults: dict[str, Any], table: dict[str, Any], prefix: str) ->
     for key, value in table.items():
         if key not in defaults:
             raise UsageError(f"{prefix}{key} is unknown: expected {', '.join(defaults)}")
-        expected, is_valid = CONSTRAINTS.get(key) or TYPE_CONSTRAINTS[type(defaults[key])]
+        expected, is_valid = CONSTRAINTS.get(key) or CONSTRAINTS[type(defaults[key])]
         if not is_valid(value):
             raise UsageError(f"{prefix}{key} must be {expected}, got {value!r}")
     return defaults | table

@@ -38,10 +38,6 @@ class Run:
     values: Sequence[Any] = ()  # the predictions, with None for an exception; [True] for a test
     labels: Sequence[bool] = ()  # the expected `values`
 
-    @property
-    def is_correct(self) -> bool:
-        return not self.error and self.values == self.labels
-
     def count_correct(self, label: bool) -> int:
         return list(zip(self.labels, self.values, strict=True)).count((label, label))
 
@@ -83,29 +79,28 @@ class Runner(AbstractContextManager["Runner"]):
         if time.monotonic() >= self.deadline:
             return self._describe_timeout()
         # Copying is slow if the student handed in a corpus, and few runs change a file.
-        if self.root_state != _stat_files(self.root):
+        if self.root_state != self._stat_files():
             self.root = Path(mkdtemp(dir=self.directory))
             shutil.copytree(self.source, self.root, dirs_exist_ok=True)
-            self.root_state = _stat_files(self.root)
+            self.root_state = self._stat_files()
         keys = "tests", "adapter", "interfaces", "smoothing", "timeout", "memory_limit"
         request = {key: getattr(self.rubric, key) for key in keys}
         request |= {"action": action, "test": test, "root": self.root, "module": self.module}
         request["pickle"] = self.directory / "classifier.pickle"
-        with TemporaryDirectory(dir=self.directory, ignore_cleanup_errors=True) as name:
-            directory = Path(name)
-            for subdirectory, messages in mail.items():
-                (directory / subdirectory).mkdir()
+        with TemporaryDirectory(dir=self.directory, ignore_cleanup_errors=True) as directory:
+            for name, messages in mail.items():
+                Path(directory, name).mkdir()
                 for index, raw in enumerate(messages):
-                    Path(name, subdirectory, f"{index:07}.eml").write_bytes(raw)
+                    Path(directory, name, f"{index:07}.eml").write_bytes(raw)
             status = self._run_process(request, directory)
             run = self._describe_timeout() if status is None else _read_reply(directory, labels)
             with suppress(OSError):
-                run = replace(run, stage=(directory / "stage.txt").read_text(errors="replace"))
+                run = replace(run, stage=Path(directory, "stage.txt").read_text(errors="replace"))
         if run.stage == "import":
             self.failed_import = run
         return run
 
-    def _run_process(self, request: dict[str, Any], directory: Path) -> int | None:
+    def _run_process(self, request: dict[str, Any], directory: str) -> int | None:
         """Return the exit status, or None after the timeout."""
         process = subprocess.Popen(
             [*COMMAND, json.dumps(request, default=str)],
@@ -136,15 +131,14 @@ class Runner(AbstractContextManager["Runner"]):
         advice = "Look for an infinite loop, and count words once rather than for every message."
         return Run(f"Stopped at the {limit}. {advice}", "timeout")
 
+    def _stat_files(self) -> dict[Path, tuple[int, int]]:
+        return {p: (s.st_size, s.st_mtime_ns) for p in self.root.rglob("*") if (s := p.lstat())}
 
-def _stat_files(root: Path) -> dict[Path, tuple[int, int]]:
-    return {p: (s.st_size, s.st_mtime_ns) for p in root.rglob("*") if (s := p.lstat())}
 
-
-def _read_reply(directory: Path, labels: list[bool] | None) -> Run:
+def _read_reply(directory: str, labels: list[bool] | None) -> Run:
     """The submission runs in the process that writes the reply, so it may hold anything."""
     with suppress(OSError, ValueError, RecursionError):
-        match json.loads((directory / "reply.json").read_bytes()):
+        match json.loads(Path(directory, "reply.json").read_bytes()):
             case {"values": list(values), "error": str(error), **rest}:
                 key, name, type_name = (str(rest.get(k, "")) for k in ("key", "class", "type"))
                 if labels is None or len(values) == len(labels):

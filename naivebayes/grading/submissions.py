@@ -102,20 +102,16 @@ def _match_lms_name(name: str) -> re.Match[str] | None:
 
 def _is_one_submission(files: Sequence[File], names: Collection[str]) -> bool:
     """Whether one entry defines the class, and no other entry looks like another student's."""
-    sources = defaultdict(str, {file.parts: _read_code(file) for file in files})
+    imports = {f.parts[0]: _find_imports(_read_code(f)) for f in files if len(f.parts) == 1}
     entries = {file.parts[0] for file in files if _get_student_name(file) is not None}
     conventional = {entry for entry in entries if entry.lower() == "src" or _is_named(entry, names)}
-    defining = {parts[0] for parts, code in sources.items() if _count_definitions(code, names)}
-    candidates = conventional | defining
-    if len(candidates) != 1 or any(map(ARCHIVE_SUFFIX.search, entries)):
+    defining = {file.parts[0] for file in files if _count_definitions(file, names)}
+    if len(candidates := conventional | defining) != 1 or any(map(ARCHIVE_SUFFIX.search, entries)):
         return False
     [entry] = candidates
-    is_connected = all(
-        PurePath(other).stem in _find_imports(sources[entry,])
-        or PurePath(entry).stem in _find_imports(sources[other,])
-        for other in entries - {entry}
-    )
-    return entry in conventional or (_is_code(entry) and is_connected)
+    importers = {other for other in imports if PurePath(entry).stem in imports[other]}
+    rest = {PurePath(other).stem for other in entries - importers - {entry}}
+    return entry in conventional or (_is_code(entry) and rest <= imports.get(entry, set()))
 
 
 def _get_student_name(file: File) -> str | None:
@@ -161,7 +157,7 @@ def _find_shared_modules(file: File, files: Sequence[File], names: Collection[st
     """The modules that a top-level `file` imports, such as one that the instructor provides."""
     imported = _find_imports(_read_code(file)) - sys.stdlib_module_names
     modules = [other for other in files if other.parts[0].removesuffix(".py") in imported]
-    return [module for module in modules if not _count_definitions(_read_code(module), names)]
+    return [module for module in modules if not _count_definitions(module, names)]
 
 
 def _get_upload_order(file: File) -> int:
@@ -185,28 +181,26 @@ def parse_gradescope_metadata(text: str) -> dict[str, list[tuple[str, str, str]]
         raise SourceError(f"{GRADESCOPE_METADATA[0]} is not as Gradescope writes it") from error
 
 
-def prepare_submission(submission: Submission, directory: Path, names: Collection[str]) -> File:
-    """Copy the student's files into `directory`, and return the module to grade."""
+def prepare_submission(submission: Submission, root: Path, names: Collection[str]) -> File:
+    """Copy the student's files into `root`, and return the module to grade."""
     # Any archive beside the code is the student's data.
-    files = extract_files(
-        submission.files, directory, lambda f: _count_definitions(_read_code(f), names) > 0
-    )
+    files = extract_files(submission.files, root, lambda file: _count_definitions(file, names))
 
     def rank_module(file: File) -> tuple[object, ...]:
         code, parts = _read_code(file), file.parts
         is_mentioned = any(name in code for name in names)
         is_named = is_mentioned and _is_named(parts[-1], names)
-        count = _count_definitions(code, names)
+        count = _count_definitions(file, names)
         return -is_named, -count, -is_mentioned, len(parts), len(parts[-1]), parts
 
-    modules = [f for f in files if f.read and _is_code(f.parts[-1])]
-    if not (modules := [f for f in modules if submission.module in ("", f.source)]):
+    files = [file for file in files if file.read and submission.module in ("", file.source)]
+    if not (modules := [file for file in files if _is_code(file.parts[-1])]):
         raise SourceError(f"the submission has no {submission.module or '.py file or notebook'}")
     module = min(modules, key=rank_module)
     if module.parts[-1].lower().endswith(".ipynb"):
         if not (code := _read_code(module)):
             raise SourceError(f"{module.source} is damaged, or has no code cell")
-        directory.joinpath(*module.parts).write_bytes(code.encode(errors="replace"))
+        root.joinpath(*module.parts).write_bytes(code.encode(errors="replace"))
     return module
 
 
@@ -234,7 +228,8 @@ def _read_code(file: File) -> str:
 # Source code is searched as text, because it may not parse and must not run in this process.
 
 
-def _count_definitions(code: str, names: Collection[str]) -> int:
+def _count_definitions(file: File, names: Collection[str]) -> int:
+    code = _read_code(file)
     pattern = r"(?m)^(?:class +|def +|from naivebayes import .*\b){0}\b|^{0} *="
     return sum(re.search(pattern.format(name), code) is not None for name in names)
 

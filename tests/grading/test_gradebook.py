@@ -67,6 +67,7 @@ def test_a_student_id_is_not_a_canvas_id(fill_gradebook):
     [
         ([("Ed Roe", "23", "Moodle")], ["", "", "5.00"]),
         ([("Team A", "23", "Moodle")], ["5.00", "5.00", ""]),
+        ([("Renamed team", "23", "Moodle")], ["", "", ""]),
         ([("Zoë Doe", "", "Moodle")], ["5.00", "", ""]),
         ([("Ed", "ed@example.org")], ["", "5.00", ""]),
         ([("Ed Roe",)], ["", "", ""]),
