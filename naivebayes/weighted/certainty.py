@@ -10,7 +10,7 @@ from math import log
 from typing import Final
 
 from naivebayes.caching import Cache
-from naivebayes.voting import SPAM
+from naivebayes.voting import LITTLE_EVIDENCE, SPAM
 from naivebayes.weighted.odds import Postings
 
 # A token is strong evidence when its estimate of P(spam) is this close to 0 or to 1.
@@ -23,7 +23,7 @@ MAX_HAM_SHARE: Final = 0.31
 # A text is in an unfamiliar language if few of its tokens are known, and few of those have recurred
 # in ham. That the model has met the language in a few spams then says nothing about this text.
 MIN_KNOWN_FRACTION: Final = 0.6
-MIN_FRACTION_SEEN_IN_HAM: Final = 1 / 3
+MIN_FRACTION_SEEN_IN_HAM: Final = 1 / 4
 
 
 class SpamCheck:
@@ -47,7 +47,7 @@ class SpamCheck:
         if len(body) < MIN_KNOWN_FRACTION * body_length:
             seen_in_ham = sum(each.pooled_count - each.counts.get(SPAM, 0) > 1 for each in body)
             if seen_in_ham < MIN_FRACTION_SEEN_IN_HAM * len(body):
-                return "the model has seen too little mail in this language"
+                return LITTLE_EVIDENCE
         return ""
 
     def _compute_evidence(self, postings: Postings) -> complex:
