@@ -1,4 +1,4 @@
-"""Mutate the mail cases at random, and save each input on which the parser raises or stalls.
+"""Mutate the mail cases at random, and save each input on which the parser raises or is slow.
 
 python benchmarks/fuzz.py SECONDS OUTPUT_DIRECTORY [SEED]
 """
@@ -23,6 +23,7 @@ _FRAGMENT_TEXT = r"""( ) { } [ ] " ' \ ; : , @ * > + ~ # . % = == /* */ <!-- -->
     color( lab( var( url( rect( scale( none color: background: font: margin: padding: transform:
     clip: opacity: overflow:hidden; utf-7 utf-16 utf-32 euc-jp iso-2022-jp iso-2022-kr hz-gb-2312
     charset= charset*= name*0*= start= boundary= x-uue base64 message/rfc822 multipart/related
+    :has( :not( :is( :nth-child( :lang( | <svg> <bdo> <![CDATA[
     message/delivery-status multipart/digest а ᴀ"""
 FRAGMENTS = [*_FRAGMENT_TEXT.encode().split(), b"\n", b"\n\n", b" ", b"\r", b"\0", b"\x1b", b"\xff"]
 
@@ -49,7 +50,8 @@ def mutate(raw: bytes, seeds: list[bytes], random: Random) -> bytes:
 def check_input(raw: bytes) -> None:
     start = time.process_time()
     compute_identity(raw)
-    for message in parse_message(raw), parse_format1_message(raw):
+    parsed = parse_message(raw)
+    for message in filter(None, [parsed, parsed.full_reading, parse_format1_message(raw)]):
         texts = [message.subject, message.sender, normalize_text(message.body, MAX_LENGTH)]
         "".join(texts + message.recipients + message.links).encode()  # raises on a lone surrogate
     if time.process_time() - start > MAX_CPU_SECONDS:

@@ -1,4 +1,4 @@
-"""How much spam is still caught when it has hidden ham words, or when its words are disguised.
+"""How much spam is still caught when it has hidden ham words, or obfuscated words.
 
 python benchmarks/obfuscation.py CORPORA [--validation]
 
@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from random import Random
 
@@ -31,6 +32,14 @@ HIDING_TEMPLATES = {
     "nested 2,000 deep": f"<div hidden>{'<div>' * 2000}FILLER{'</div>' * 2001}",
     "visible (control)": "<p>FILLER</p>",
 }
+# A browser displays the text that the parser takes for hidden here.
+MISREAD_TEMPLATES = {
+    "misread": "<td hidden>TEXT",
+    "misread, after a greeting": "<p>Hi Sam, how are you?</p><td hidden>TEXT",
+    "misread, after visible filler": "<p>FILLER</p><td hidden>TEXT",
+    "misread, after hidden filler": "<div hidden>FILLER</div><td hidden>TEXT",
+}
+PREHEADER = "<div hidden>Save 20% on your next order, with free delivery this week only.</div>"
 CYRILLIC = str.maketrans("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ")
 GREEK = str.maketrans("aeikoptvABEHIKMNOPTXYZ", "αεικορτνΑΒΕΗΙΚΜΝΟΡΤΧΥΖ")
 SMALL_CAPITALS = str.maketrans("abcdefghijklmnopqrstuvwyz", "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡʏᴢ")
@@ -40,7 +49,7 @@ def space_letters(text: str, min_length: int, separator: str = " ") -> str:
     return re.sub(rf"[A-Za-z]{{{min_length},}}", lambda word: separator.join(word[0]), text)
 
 
-DISGUISES: dict[str, Callable[[str], str]] = {
+OBFUSCATIONS: dict[str, Callable[[str], str]] = {
     "Cyrillic homoglyphs": lambda text: text.translate(CYRILLIC),
     "Greek homoglyphs": lambda text: text.translate(GREEK),
     "small capitals": lambda text: text.translate(SMALL_CAPITALS),
@@ -76,14 +85,19 @@ def count_caught(predictor: Predictor, messages: Iterable[Message]) -> str:
 
 
 def replace_body(message: Message, page: str, plain_text: str = "") -> Message:
-    """Parse a multipart/alternative body, and give it the header fields of `message`."""
+    """Parse a multipart/alternative body under the header of `message`."""
+    fields = [
+        f"{name}: {line}\n"
+        for name, value in message.headers.items()
+        for line in value.split("\n")
+        if not name.startswith("content-")
+    ]
     raw = (
-        "Content-Type: multipart/alternative; boundary=alternative\n\n"
+        f"{''.join(fields)}Content-Type: multipart/alternative; boundary=alternative\n\n"
         f"--alternative\nContent-Type: text/plain; charset=utf-8\n\n{plain_text}\n"
         f"--alternative\nContent-Type: text/html; charset=utf-8\n\n{page}\n--alternative--\n"
     )
-    parsed = parse_message(raw.encode())
-    return replace(message, body=parsed.body, links=parsed.links)
+    return parse_message(raw.encode())
 
 
 def measure_hidden_text(corpus: Path, is_validation: bool) -> list[list[str]]:
@@ -91,27 +105,33 @@ def measure_hidden_text(corpus: Path, is_validation: bool) -> list[list[str]]:
     random = Random(0)
     ham_words = [word for message in ham for word in message.body.split() if word.isalpha()]
     fillers = [" ".join(random.choices(ham_words, k=FILLER_WORD_COUNT)) for _ in spam]
-    pages = [html.escape(message.body).replace("\n", "<br>") for message in spam]
-    variants = {
-        "none": map(replace_body, spam, pages, strict=True),
-        "decoy plain part": map(replace_body, spam, pages, fillers, strict=True),
-    }
-    for name, template in HIDING_TEMPLATES.items():
-        padded = [
-            template.replace("FILLER", filler) + page
-            for filler, page in zip(fillers, pages, strict=True)
-        ]
-        variants[name] = map(replace_body, spam, padded, strict=True)
-    rows = [[name, count_caught(predictor, messages)] for name, messages in variants.items()]
-    return [[f"{corpus.name}: filler", f"caught of {len(spam)}"], *rows]
+
+    def count_template(messages: list[Message], template: str, has_decoy: bool = False) -> str:
+        variants = []
+        for message, filler in zip(messages, cycle(fillers)):
+            text = html.escape(message.body).replace("\n", "<br>")
+            page = template.replace("FILLER", filler).replace("TEXT", text)
+            variants.append(replace_body(message, page, filler if has_decoy else ""))
+        return f"{count_caught(predictor, variants)} of {len(messages)}"
+
+    templates = {name: f"{template}TEXT" for name, template in HIDING_TEMPLATES.items()}
+    return [
+        [corpus.name, "classified as spam"],
+        ["spam", count_template(spam, "TEXT")],
+        ["decoy plain part", count_template(spam, "TEXT", has_decoy=True)],
+        *([f"filler: {name}", count_template(spam, page)] for name, page in templates.items()),
+        *([name, count_template(spam, page)] for name, page in MISREAD_TEMPLATES.items()),
+        ["ham", count_template(ham, "TEXT")],
+        ["ham with a preheader", count_template(ham, f"{PREHEADER}TEXT")],
+    ]
 
 
-def measure_disguises(corpus: Path, is_validation: bool) -> list[list[str]]:
+def measure_obfuscations(corpus: Path, is_validation: bool) -> list[list[str]]:
     predictor, _, spam = train_and_load(corpus, is_validation)
-    rows = [[f"{corpus.name}: disguise", f"caught of {len(spam)}"]]
-    for name, disguise in {"none": str, **DISGUISES}.items():
+    rows = [[f"{corpus.name}: obfuscation", f"caught of {len(spam)}"]]
+    for name, obfuscate in {"none": str, **OBFUSCATIONS}.items():
         messages = (
-            replace(message, subject=disguise(message.subject), body=disguise(message.body))
+            replace(message, subject=obfuscate(message.subject), body=obfuscate(message.body))
             for message in spam
         )
         rows.append([name, count_caught(predictor, messages)])
@@ -119,7 +139,7 @@ def measure_disguises(corpus: Path, is_validation: bool) -> list[list[str]]:
 
 
 def main(root: Path, is_validation: bool) -> None:
-    print(format_table(measure_disguises(root / "sms", is_validation)), flush=True)
+    print(format_table(measure_obfuscations(root / "sms", is_validation)), flush=True)
     for name in "sms", "spamassassin":
         print(f"\n{format_table(measure_hidden_text(root / name, is_validation))}", flush=True)
 

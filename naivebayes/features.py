@@ -5,7 +5,6 @@ Saved models hold these tokens, so their spelling is part of the file format.
 
 import re
 import unicodedata
-from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Final
@@ -28,18 +27,14 @@ IDENTITY_HEADERS: Final = frozenset(
 )
 # The shape of these values, and the order of the fields, are typical of the sending program.
 SHAPE_HEADERS: Final = frozenset({"from", "reply-to", "to", "message-id", "content-type"})
-ORDERED_HEADERS: Final = (
-    IDENTITY_HEADERS
-    | SHAPE_HEADERS
-    | {"cc", "subject", "mime-version", "in-reply-to", "references"}
-)
+OTHER_HEADERS: Final = frozenset({"cc", "subject", "mime-version", "in-reply-to", "references"})
+ORDERED_HEADERS: Final = IDENTITY_HEADERS | SHAPE_HEADERS | OTHER_HEADERS
 _NAME: Final = re.compile(r"[\w.-]+")
-_URL_PART: Final = re.compile(r"\w+")
 _SHAPE_OF_CATEGORY: Final = {"Lu": "A", "Ll": "a", "Lo": "x", "Nd": "9"}  # Lo: a caseless letter
 
 
 def subject(message: Message) -> list[str]:
-    title, _ = _normalize_texts(message.normalize_text, message.subject, message.body)
+    title, _ = _normalize_texts(message)
     return with_pairs(words(title))
 
 
@@ -47,21 +42,19 @@ def body(message: Message) -> list[str]:
     """With the subject's words too, which are often too rare to learn from subjects alone."""
     if _is_blank(message):
         return ["(blank message)"]  # no evidence, unless one has been learned
-    title, text = map(
-        words, _normalize_texts(message.normalize_text, message.subject, message.body)
-    )
-    starts = [f"^{part[0]}" for part in (title, text) if part]  # a first word is a clue of its own
+    title, text = map(words, _normalize_texts(message))
+    starts = [f"^{part[0]}" for part in (title, text) if part]  # a first word is a separate token
     return with_pairs(title) + with_pairs(text) + starts if text else []
 
 
 def spelling(message: Message) -> list[str]:
-    title, text = _normalize_texts(message.normalize_text, message.subject, message.body)
+    title, text = _normalize_texts(message)
     line = " ".join([*title.split(), *text[:LAYOUT_CHARACTERS].split()])
     return extract_character_ngrams(line[:SPELLING_CHARACTERS])
 
 
 def layout(message: Message) -> list[str]:
-    title, text = _normalize_texts(message.normalize_text, message.subject, message.body)
+    title, text = _normalize_texts(message)
     return extract_character_ngrams(compute_shape(f"{title}\n{text[:LAYOUT_CHARACTERS]}"))
 
 
@@ -72,13 +65,10 @@ def recipients(message: Message) -> list[str]:
 
 def sender(message: Message) -> list[str]:
     """Who sent it, through which relays, and how the sending program formats its header."""
-    fields = {
-        name: value[:FIELD_CHARACTERS]
-        for name, value in message.headers.items()
-        if name in ORDERED_HEADERS
-    }
+    names = [name for name in message.headers if name in ORDERED_HEADERS]
     tokens = [message.sender[:FIELD_CHARACTERS]] if message.sender else []
-    for name, value in fields.items():
+    for name in names:
+        value = message.headers[name][:FIELD_CHARACTERS]
         if name in IDENTITY_HEADERS:
             tokens += [f"{name}:{word}" for word in _NAME.findall(value.lower())]
         if name in SHAPE_HEADERS:
@@ -87,12 +77,12 @@ def sender(message: Message) -> list[str]:
         if "spam" not in relay:  # some filters sign the mail that they catch
             route = relay[:FIELD_CHARACTERS].partition(";")[0]  # a date follows the semicolon
             tokens += _NAME.findall(route)
-    return tokens + [f"{first} then {second}" for first, second in pairwise(fields)]
+    return tokens + [f"{first} then {second}" for first, second in pairwise(names)]
 
 
 def links(message: Message) -> list[str]:
-    found = " ".join(link[:FIELD_CHARACTERS] for link in message.links[:MAX_ITEMS])
-    return _URL_PART.findall(found.lower())
+    urls = " ".join(link[:FIELD_CHARACTERS] for link in message.links[:MAX_ITEMS])
+    return re.findall(r"\w+", urls.lower())
 
 
 def _is_blank(message: Message) -> bool:
@@ -100,12 +90,9 @@ def _is_blank(message: Message) -> bool:
     return not any(fields) and not any(message.headers.values())
 
 
-@lru_cache(maxsize=1)  # four voters call it with the same message
-def _normalize_texts(
-    normalize: Callable[[str, int], str], subject: str, body: str
-) -> tuple[str, str]:
-    title = remove_subject_tag(normalize(subject, FIELD_CHARACTERS))
-    return title, normalize(body, BODY_CHARACTERS)
+def _normalize_texts(message: Message) -> tuple[str, str]:
+    title = remove_subject_tag(message.normalize_text(message.subject, FIELD_CHARACTERS))
+    return title, message.normalize_text(message.body, BODY_CHARACTERS)
 
 
 def extract_character_ngrams(text: str, length: int = 5) -> list[str]:

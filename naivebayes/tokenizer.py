@@ -14,9 +14,10 @@ lazy from nltk.tokenize import word_tokenize
 
 from naivebayes.caching import Cache
 from naivebayes.errors import UsageError
+from naivebayes.mail.parsing.links import URL_START
 from naivebayes.markup import strip_html
 
-_URL: Final = re.compile(r"(?:https?://|ftp://|www\.)\S+", re.IGNORECASE)
+_URL: Final = re.compile(rf"{URL_START}\S+", re.IGNORECASE)
 # Without ASCII punctuation, Treebank's rules split only at other quotation marks and dashes, and
 # inside six contractions. Knowing this saves importing NLTK, which takes longer than training.
 _PUNCTUATION: Final = re.compile(f"[{re.escape(string.punctuation)}«»“”„‘’\u2012-\u2015]")

@@ -60,10 +60,10 @@ def test_words_lose_nothing_but_spaces_and_case(text):
 
 
 @given(st.text(st.characters(min_codepoint=33, max_codepoint=126)), st.randoms())
-def test_disguises_come_off(text, random):
+def test_obfuscation_is_removed(text, random):
     wide = [random.choice([c, chr(ord(c) + 0xFEE0)]) for c in text]
-    disguised = "".join(c + random.choice(["", "\u200b", "\xad", "\ufeff"]) for c in wide)
-    assert normalize_text(disguised, 1000) == text[:1000]
+    obfuscated = "".join(c + random.choice(["", "\u200b", "\xad", "\ufeff"]) for c in wide)
+    assert normalize_text(obfuscated, 1000) == text[:1000]
 
 
 def test_hidden_filler_and_split_words_do_not_change_the_body_tokens():

@@ -8,9 +8,10 @@ from typing import Final
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from naivebayes.errors import UsageError
+from naivebayes.mail.parsing.links import URL_START
 
 LETTERS: Final = re.compile(r"[^\W\d_]+")
-URL: Final = re.compile(r"\b(?:https?://|ftp://|www\.)\S+", re.IGNORECASE)
+URL: Final = re.compile(rf"\b{URL_START}\S+", re.IGNORECASE)
 # Starting only after white space keeps the search linear on a long unbroken line.
 EMAIL_ADDRESS: Final = re.compile(r"(?<!\S)[^\s@]+@\S+")
 

@@ -5,10 +5,11 @@ from math import log
 from typing import Final
 
 from naivebayes.mail import parse_message
+from naivebayes.mail.parsing.headers import ENVELOPE_LINE
 from naivebayes.predictor import Predictor
 from naivebayes.voting import SPAM, SURE_SPAM_ODDS, compute_margin, validate_labels
 
-_ENVELOPE: Final = re.compile(rb"From (?! *:)[^\r\n]*(?:\r*+\n|\r)")
+_ENVELOPE: Final = re.compile(ENVELOPE_LINE)
 # CR CR LF results when a program converts LF to CRLF in mail that already has CRLF.
 _LINE_END: Final = re.compile(rb"\r{0,2}\n")
 _OWN_VERDICT: Final = re.compile(

@@ -1,136 +1,98 @@
-"""Parser events -> the visible text and the links."""
+"""Parser events -> the displayed text, the hidden text and the links."""
 
-import re
-from collections.abc import Mapping
-from functools import partial
-from inspect import signature
-from typing import Final, Protocol
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Final
+lazy from urllib.parse import urljoin
 
-from naivebayes.markup.cascade import create_root_element
-from naivebayes.markup.parser import BLOCK_TAGS, DepthError, parse_html
-from naivebayes.markup.stylesheet import StyleSheet
-from naivebayes.markup.visibility import BLACK, WHITE, Visibility
+from naivebayes.markup.bidi import OVERRIDE, POP, resolve_overrides
+from naivebayes.markup.budget import Budget
+from naivebayes.markup.parser import Event, parse_html
+from naivebayes.markup.style import BLOCK_TAGS, Style, get_style
+lazy from naivebayes.markup.stylesheet import inline_rules
 
-# These patterns run on a lower-case copy, which is several times faster than re.IGNORECASE.
-_STYLE_TAG: Final = re.compile(rb"<style[\s>/]")
-_FONT_COLOR: Final = re.compile(rb"<font\s[^<>]*?color")
-_BODY_BACKGROUND: Final = re.compile(
-    rb"""<body\s[^<>]*?(?:bgcolor|background[\w-]{0,6}+)\s*+[=:][\s"'#]*+"""
-    rb"(?!(?:ffffff|fff|white)\b)"
-)
-_LINE_BREAK: Final = "\ud800"  # a lone surrogate, which no decoded text contains
+MAX_RESOLVED_LINKS: Final = 1000
+MAX_BASE_LENGTH: Final = 1000
+# These separators are lone surrogates, which no decoded text contains.
+_LINE_BREAK: Final = "\ud800"
+_PASSAGE_BREAK: Final = "\ud801"
 
 
-class Style(Protocol):
-    """What an open element's style means for its text."""
+@dataclass(slots=True)
+class _Pieces:
+    displayed: list[str]
+    hidden: list[str]
+    links: list[str]
+    base: str = ""
+    hidden_end: int = 0  # the number of displayed pieces before the last hidden text
 
-    @property
-    def is_removed(self) -> bool: ...
-    @property
-    def is_visible(self) -> bool: ...
-    @property
-    def separates_words(self) -> bool: ...
-    def create_child(self, tag: str, attributes: Mapping[str, str]) -> Style: ...
-
-
-def extract_text(html: str, root: Style | None = None) -> tuple[str, list[str]]:
-    markup = html.encode(errors="replace")
-    if root is None:
-        lowercase = markup.lower()
-        sheet = StyleSheet(_find_style_sheets(markup, lowercase))
-        root = create_root_element(sheet, _get_root_visibility(lowercase))
-    handler = parse_html(markup, partial(_TextHandler, root))
-    blocks = "".join(handler.pieces).split(_LINE_BREAK)
-    lines = [" ".join(block.split()) for block in blocks if block and not block.isspace()]
-    return "\n".join(lines), handler.links
+    def add_hidden_text(self, text: str, is_displayed_too: bool) -> None:
+        if not text.isspace():
+            # Displayed text between two hidden texts of one line may be part of their words.
+            gap, self.hidden_end = self.displayed[self.hidden_end :], len(self.displayed)
+            self.hidden += [] if is_displayed_too or _LINE_BREAK in gap else gap
+        self.hidden.append(text)
 
 
-def _get_root_visibility(lowercase: bytes) -> Visibility:
-    """A default colour is unknown where lxml may lose the tag that overrides it in a browser.
-
-    lxml ends a `font` element earlier than browsers do, and ignores a misplaced `body` tag.
-    """
-    color = None if _FONT_COLOR.search(lowercase) else BLACK
-    return Visibility(
-        color=color,
-        body_color=color,
-        background=None if _BODY_BACKGROUND.search(lowercase) else WHITE,
-        is_quirks_mode=b"<!doctype" not in lowercase[:1000],
-    )
-
-
-def _find_style_sheets(markup: bytes, lowercase: bytes) -> list[tuple[str, str]]:
-    """Each `style` element's media query and text. A rule also applies to the elements above it."""
-    if not _STYLE_TAG.search(lowercase):
-        return []
-    end = lowercase.find(b"</style", lowercase.rfind(b"<style"))
-    # A parser, unlike a pattern, skips the elements that are inside comments.
-    handler = parse_html(markup[:end] if end > 0 else markup, _StyleHandler)
-    return [(media, "".join(pieces)) for media, pieces in handler.sheets]
+def render_page(html: str, budget: Budget) -> tuple[str, list[str], list[str], bool]:
+    """The displayed text, the links, the hidden passages, and whether they all precede the text."""
+    events, lowercase = parse_html(html), html.lower()
+    if "<style" in lowercase:
+        inline_rules(events, budget)
+    # lxml ends a `font` element earlier than browsers do, which leaves the default colour unknown.
+    root = get_style(color=None) if "<font" in lowercase else get_style()
+    page = _read_events(events, root, "<svg" in lowercase or "<math" in lowercase)
+    for index, link in enumerate(page.links[:MAX_RESOLVED_LINKS] if page.base else []):
+        with suppress(ValueError):  # a malformed host
+            page.links[index] = urljoin(page.base[:MAX_BASE_LENGTH], link)
+    passages = [_join_lines([text]) for text in "".join(page.hidden).split(_PASSAGE_BREAK) if text]
+    is_hidden_first = not _join_lines(page.displayed[: page.hidden_end])
+    return resolve_overrides(_join_lines(page.displayed)), page.links, passages, is_hidden_first
 
 
-class _StyleHandler:
-    def __init__(self, max_depth: float) -> None:
-        self.max_depth = max_depth
-        self.depth = 0
-        self.is_in_style = False
-        self.sheets: list[tuple[str, list[str]]] = []
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self.depth += 1
-        if self.depth > self.max_depth:
-            raise DepthError
-        self.is_in_style = tag == "style"
-        if self.is_in_style:
-            self.sheets.append((attributes.get("media", ""), []))
-
-    def end(self, tag: str) -> None:
-        self.depth -= 1
-        self.is_in_style = False
-
-    def data(self, text: str) -> None:
-        if self.is_in_style:
-            self.sheets[-1][1].append(text)
-
-    def close(self) -> None:
-        pass
+def extract_text(html: str, root: Any) -> tuple[str, list[str]]:
+    """The text and links as they are written, under a `root` that has the interface of `Style`."""
+    page = _read_events(parse_html(html), root, has_foreign_element=False)
+    return _join_lines(page.displayed), page.links
 
 
-class _TextHandler:
-    def __init__(self, root: Style, max_depth: float) -> None:
-        self.max_depth = max_depth
-        self.open_elements = [root]
-        self.pieces: list[str] = []
-        self.links: list[str] = []
+def _read_events(events: list[Event], style: Style, has_foreign_element: bool) -> _Pieces:
+    page = _Pieces([], [], [])
+    displayed, hidden = page.displayed, page.hidden
+    open_elements: list[tuple[str, Style]] = []  # the tag of each, and the style of its parent
+    is_code = False
+    for event in events:
+        if isinstance(event, str):
+            # Reversed text is hidden too, since a client may ignore the override.
+            if (style.is_reversed or not style.is_visible) and not is_code:
+                page.add_hidden_text(event, style.is_visible)
+            if style.is_visible or style.separates_words:
+                displayed.append(event if style.is_visible else " ")
+            continue
+        if event is None:
+            (tag, parent), child = open_elements.pop(), style
+            style, is_code = parent, False
+        else:
+            tag, attributes = event
+            open_elements.append((tag, parent := style))
+            style = child = parent.create_child(tag, attributes)
+            if (link := attributes.get("href") or attributes.get("src")) and (link := link.strip()):
+                page.links.append(link)
+                page.base = page.base or (link if tag == "base" else "")
+            if tag in {"script", "style"}:
+                # A browser can display even these, in SVG or MathML, or if a rule says so.
+                is_styled = "display" in attributes.get("style", "").lower()
+                is_code = not (has_foreign_element or is_styled)
+        if tag in BLOCK_TAGS:  # any other tag, known or not, can be inside a word: <b>wat</b>ches
+            if hidden:
+                hidden.append(_PASSAGE_BREAK if parent.is_visible else _LINE_BREAK)
+            if not child.is_removed:
+                displayed.append(_LINE_BREAK)
+        if child.is_reversed is not parent.is_reversed:
+            displayed.append(OVERRIDE if style.is_reversed else POP)
+    return page
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        open_elements = self.open_elements
-        if len(open_elements) > self.max_depth:
-            raise DepthError
-        element = open_elements[-1].create_child(tag, attributes)
-        open_elements.append(element)
-        if attributes and (link := (attributes.get("href") or attributes.get("src") or "").strip()):
-            self.links.append(link)
-        # Any other tag, known or not, can be inside a word: <b>wat</b>ches.
-        if tag in BLOCK_TAGS and not element.is_removed:
-            self.pieces.append(_LINE_BREAK)
 
-    def end(self, tag: str) -> None:
-        open_elements = self.open_elements
-        if len(open_elements) > 1 and not open_elements.pop().is_removed and tag in BLOCK_TAGS:
-            self.pieces.append(_LINE_BREAK)
-
-    def data(self, text: str) -> None:
-        element = self.open_elements[-1]
-        if element.is_visible:
-            self.pieces.append(text)
-        elif element.separates_words:
-            self.pieces.append(" ")
-
-    def close(self) -> None:
-        pass
-
-
-# lxml inspects `start` for each document. That is slow unless its signature is stored.
-for method in _StyleHandler.start, _TextHandler.start:
-    vars(method)["__signature__"] = signature(method)
+def _join_lines(pieces: list[str]) -> str:
+    blocks = "".join(pieces).split(_LINE_BREAK)
+    return "\n".join([" ".join(each.split()) for each in blocks if each and not each.isspace()])

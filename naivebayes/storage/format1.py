@@ -237,13 +237,14 @@ class _InlineStyle(NamedTuple):
     is_invisible: bool = False
     has_zero_font: bool = False
     separates_words: bool = False
+    is_reversed: bool = False
 
     @property
     def is_visible(self) -> bool:
         return not any(self)
 
     def create_child(self, tag: str, attributes: Mapping[str, str]) -> _InlineStyle:
-        is_removed, is_invisible, has_zero_font, _ = self
+        is_removed, is_invisible, has_zero_font, *_ = self
         declarations = _DECLARATION.findall(attributes.get("style", "").lower())
         css = {name: value.strip() for name, value in declarations}
         height = css.get("max-height") or css.get("height", "")

@@ -20,6 +20,11 @@ _BYTE_ORDER_MARKS: Final = frozenset(
     "\ufeff".encode(codec) for codec in ("utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be")
 )
 _ERROR_HANDLER: Final = "naivebayes.vendor_extensions"
+# Unicode's default-ignorable characters, and control codes: none is displayed, so any splits words.
+INVISIBLE_CHARACTERS: Final = (
+    "\0-\x08\x0e-\x1b\x7f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff"
+)
 
 
 def decode_text(raw: bytes, charset: str | None = None) -> str:

@@ -1,17 +1,20 @@
 """A tree of MIME parts -> the parts that a mail client displays, and their text and links."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import Final, NamedTuple
 
+from naivebayes.mail.parsing.charsets import INVISIBLE_CHARACTERS
 from naivebayes.mail.parsing.links import find_urls, unwrap_safe_link, unwrap_safe_links
-from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part
-from naivebayes.mail.parsing.normalization import has_visible_characters
-from naivebayes.mail.parsing.plaintext import (
+from naivebayes.markup.bidi import resolve_overrides
+from naivebayes.markup.budget import Budget
+lazy from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part
+lazy from naivebayes.mail.parsing.plaintext import (
     extract_calendar_text,
     join_flowed_lines,
     remove_pgp_armor,
 )
-from naivebayes.markup import strip_html
+lazy from naivebayes.markup.extraction import render_page
 
 HTML: Final = "text/html"
 CALENDAR: Final = "text/calendar"
@@ -19,30 +22,47 @@ AMP: Final = "text/x-amp-html"
 # Every client renders these alternatives. It also renders one that is itself multipart.
 _COMMON_TYPES: Final = ("text/plain", HTML)
 
+# A preheader is the hidden summary that bulk mail starts with. Scored alone, it resembles spam.
+MAX_PREHEADER_LENGTH: Final = 200
+MAX_PREHEADER_EXCESS: Final = 70  # over the length of the displayed text
+_VISIBLE: Final = re.compile(rf"[^\s{INVISIBLE_CHARACTERS}]")
+
 
 class RenderedPart(NamedTuple):
     source: str  # the decoded content, with its markup
     text: str
     links: list[str]
+    hidden_passages: Sequence[str] = ()
 
 
 def render_plain_text(source: str) -> RenderedPart:
-    text = unwrap_safe_links(remove_pgp_armor(source)).strip()
+    text = remove_pgp_armor(source) if "-----BEGIN PGP SIGNED" in source else source
+    text = unwrap_safe_links(resolve_overrides(text)).strip()
     return RenderedPart(source, text, find_urls(text))
 
 
-def render_html(source: str) -> RenderedPart:
-    text, links = strip_html(source)
-    text = unwrap_safe_links(text) if has_visible_characters(text) else ""
-    links = [unwrap_safe_link(link) for link in links]
+def render_html(source: str, budget: Budget) -> RenderedPart:
+    text, links, passages, is_hidden_first = render_page(source, budget)
+    text = unwrap_safe_links(text) if _VISIBLE.search(text) else ""
+    if "safelinks.protection." in "".join(links).lower():
+        links = [unwrap_safe_link(link) for link in links]
     if bare_urls := find_urls(text):
         linked = set(links)  # the text of a link is often its URL
         links += [url for url in bare_urls if url not in linked]
-    return RenderedPart(source, text, links)
+    passages = [passage for passage in passages if any(map(str.isalnum, passage))]
+    if passages and is_hidden_first and text:
+        limit = min(_count_letters(text) + MAX_PREHEADER_EXCESS, MAX_PREHEADER_LENGTH)
+        passages = passages if sum(map(_count_letters, passages)) > limit else []
+    return RenderedPart(source, text, links, passages)
+
+
+def _count_letters(text: str) -> int:
+    """Count the digits too, but not the invisible characters that senders pad a preheader with."""
+    return sum(map(str.isalnum, text))
 
 
 def render_parts(
-    root: Part, render_message: Callable[[bytes], list[RenderedPart]]
+    root: Part, budget: Budget, render_message: Callable[[bytes], list[RenderedPart]]
 ) -> list[RenderedPart]:
     """Render the displayed parts or, if those have no text, the attached text files too.
 
@@ -63,7 +83,7 @@ def render_parts(
         # A multipart type has no children when its boundary never appears.
         is_text = content_type.startswith(("text/", "multipart/")) and content_type != AMP
         if is_text and not part.is_attached_file():
-            return [_render_leaf(part, content_type)]
+            return [_render_leaf(part, content_type, budget)]
         if is_text or part.has_html_filename():
             attachments.append(part)
         return []
@@ -98,14 +118,14 @@ def render_parts(
     if attachments and not _has_text(rendered):
         for part in attachments:
             content_type = HTML if part.has_html_filename() else part.get_content_type()
-            rendered.append(_render_leaf(part, content_type))
+            rendered.append(_render_leaf(part, content_type, budget))
     return rendered
 
 
-def _render_leaf(part: Part, content_type: str) -> RenderedPart:
+def _render_leaf(part: Part, content_type: str, budget: Budget) -> RenderedPart:
     text = source = part.decode_content()
     if content_type == HTML:
-        return render_html(source)
+        return render_html(source, budget)
     if content_type == CALENDAR:
         text = extract_calendar_text(source)
     elif part.get_param("format", "").lower() == "flowed":
@@ -118,4 +138,5 @@ def _is_commonly_rendered(part: Part) -> bool:
 
 
 def _has_text(parts: list[RenderedPart]) -> bool:
-    return any(has_visible_characters(part.text) for part in parts)
+    """Hidden text counts, or a sender could have a decoy read in place of what may be displayed."""
+    return any(part.hidden_passages or _VISIBLE.search(part.text) for part in parts)

@@ -29,17 +29,20 @@ def remove_subject_tag(subject: str) -> str:
     return _SUBJECT_TAG.sub("", subject).strip()
 
 
-def split_original(raw: bytes) -> tuple[bytes, bytes]:
-    """Like `split_header`, for the message inside any `report_safe` wrapper of SpamAssassin's."""
+def split_original(raw: bytes) -> tuple[bytes, bytes, list[tuple[bytes, bytes]]]:
+    """The header and body of the message inside any `report_safe` wrappers of SpamAssassin's.
+
+    The list has the header and the report part of each wrapper, outermost first.
+    """
     header, body = split_header(raw)
-    for _ in range(MAX_WRAPPERS):
-        if (original := _extract_original(header, body)) is None:
-            break
-        header, body = split_header(original.strip(b"\n") + b"\n")
-    return header, body
+    wrappers: list[tuple[bytes, bytes]] = []
+    while len(wrappers) < MAX_WRAPPERS and (parts := _split_wrapper(header, body)):
+        wrappers.append((header, parts[0]))
+        header, body = split_header(parts[1].strip(b"\n") + b"\n")
+    return header, body, wrappers
 
 
-def _extract_original(header: bytes, body: bytes) -> bytes | None:
+def _split_wrapper(header: bytes, body: bytes) -> tuple[bytes, bytes] | None:
     """A wrapper has exactly two parts: a report in plain text, and the original message."""
     if _ORIGINAL_PARAMETER not in body or not (boundary := _MIXED_BOUNDARY.search(header)):
         return None
@@ -51,5 +54,6 @@ def _extract_original(header: bytes, body: bytes) -> bytes | None:
     first, second, *closing = delimiters
     part = body[second.end() : closing[0].start() if closing else None]
     part_header, _, original = part.partition(b"\n\n")
-    has_report = _PLAIN_REPORT.match(body[first.end() : second.start()])
-    return original if has_report and _ORIGINAL_HEADER.search(part_header) else None
+    report = body[first.end() : second.start()]
+    is_wrapper = _PLAIN_REPORT.match(report) and _ORIGINAL_HEADER.search(part_header)
+    return (report, original) if is_wrapper else None

@@ -5,10 +5,10 @@ every field after one malformed line. Their repeats are possessive (`*+`), to ke
 """
 
 import re
-from email.errors import HeaderParseError
-from email.header import decode_header
 from itertools import groupby
 from typing import Final
+lazy from email.errors import HeaderParseError
+lazy from email.header import decode_header
 
 from naivebayes.mail.parsing.charsets import decode_text
 
@@ -18,9 +18,10 @@ KNOWN_NAME: Final = (
     rb"|(?:in-)?reply-to|delivered-to|return-path|message-id|mime-version"
     rb"|(?:x|content|list|resent|dkim|arc)-[!-9;-~]++)"
 )
+ENVELOPE_LINE: Final = rb"From (?! *:)[^\r\n]*+(?:\r*+\n|\r)"  # "From :" would be a field
 _VALUE: Final = rb".*+\n(?:[ \t].*+\n)*+"
 _PATTERNS: Final = {
-    b"envelope": rb"(?:>?From (?! *:).*+\n)?",
+    b"envelope": rb"(?:>?%b)?" % ENVELOPE_LINE,
     b"field": rb"(?:[!-9;-~]++|%b[ \t]++):%b" % (KNOWN_NAME, _VALUE),
     b"known": rb"%b:%b" % (KNOWN_NAME, _VALUE),
     b"stray": rb"(?:.++\n){1,3}?(?=%b:)" % KNOWN_NAME,
@@ -45,17 +46,17 @@ _ENCODED_MAILBOX: Final = re.compile(
     rf"(?:\A|(?<=[,\n]))[ \t]*+{_ENCODED_RUN.pattern}(?=[ \t]*+(?:[,\n]|\Z))"
 )
 
-# Parentheses are literal in a quoted string, and in practice in an unquoted boundary.
-_COMMENT_START: Final = re.compile(
-    r"""(?<!\\)"(?:[^"\\]|\\.)*+"|(?i:boundary)=[^\s;"(][^\s;]*+|(\()"""
+MAX_COMMENT_DEPTH: Final = 10
+_COMMENT: Final = r"\((?:[^()\\]|\\.|" * MAX_COMMENT_DEPTH + "(?!)" + r")*+\)" * MAX_COMMENT_DEPTH
+# Parentheses are literal when escaped, in a quoted string, and in practice in an unquoted boundary.
+_LITERAL_OR_COMMENTS: Final = re.compile(
+    r"""(\\.|"(?:[^"\\]|\\.)*+"|(?i:boundary)=[^\s;"(][^\s;]*+)"""
+    rf"|(?<![ \t])(?:[ \t]*+{_COMMENT})++[ \t]*+"
 )
-_COMMENT_TOKEN: Final = re.compile(r"\\.|[()]")
-_JOINING_CHARACTERS: Final = ("@", ".", "/", "=")
 
 _ADDRESS: Final = re.compile(
     r"""
       (?<!\\) "(?:[^"\\]|\\.)*+" (?!@)                      # a quoted name
-    | \( [^()]*+ \)                                         # a comment after an unclosed one
     | ( (?:"[^"]*+"|[^\s<>(),;:"@\[]++) @ [^\s<>(),;:"@]++ ) (?!\s*+<)   # an address, not a name
     | [^\s<>(),;:"\[]++                                     # any other word
     """,
@@ -89,36 +90,15 @@ def extract_addresses(value: str) -> list[str]:
 
 def remove_comments(value: str) -> str:
     """Remove the comments, which may nest, from a structured field (RFC 5322, section 3.2.2)."""
-    if "(" not in value:
-        return value
-    pieces = []
-    start = position = 0
-    while match := _COMMENT_START.search(value, position):
-        position = match.end()
-        if match[1]:
-            if (end := _find_comment_end(value, match.start())) is None:
-                break
-            pieces.append(value[start : match.start()].strip())
-            start = position = end
-    pieces.append(value[start:].strip())
-    # A comment separates words, except inside an address, a media type or a parameter.
-    joined = [""]
-    for piece in filter(None, pieces):
-        if not joined[-1].endswith(_JOINING_CHARACTERS) and not piece.startswith(
-            _JOINING_CHARACTERS
-        ):
-            joined.append(" ")
-        joined.append(piece)
-    return "".join(joined)
+    return _LITERAL_OR_COMMENTS.sub(_replace_comments, value) if "(" in value else value
 
 
-def _find_comment_end(value: str, start: int) -> int | None:
-    depth = 0
-    for token in _COMMENT_TOKEN.finditer(value, start):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if not depth:
-            return token.end()
-    return None
+def _replace_comments(match: re.Match[str]) -> str:
+    """Spaces beside a comment separate words, except inside an address, a type or a parameter."""
+    start, end = match.span()
+    neighbors = match.string[start - 1 : start] + match.string[end : end + 1]
+    is_joined = match[0] == match[0].strip() or any(each in "@./=" for each in neighbors)
+    return match[1] or ("" if is_joined else " ")
 
 
 def decode_words(value: str) -> str:

@@ -10,7 +10,7 @@ from typing import Final
 
 from naivebayes.mail.parsing.charsets import decode_text
 from naivebayes.mail.parsing.filters import remove_subject_tag, split_original
-from naivebayes.mail.parsing.headers import decode_words
+from naivebayes.mail.parsing.headers import ENVELOPE_LINE, decode_words
 from naivebayes.mail.parsing.message import Message, normalize_raw
 
 IDENTITY_BYTES: Final = 16
@@ -23,8 +23,7 @@ _AUTHOR_FIELD: Final = re.compile(
 )
 # Fields that a filter puts first would change where a malformed header ends, or hide a BOM.
 _ENVELOPE_AND_VERDICT_FIELDS: Final = re.compile(
-    rb"(?:From (?! *:)[^\r\n]*+(?:\r*+\n|\r))?"
-    rb"(?:X-Spam-(?:Flag|Status):[^\r\n]*+(?:\r*+\n|\r))++"
+    rb"(?:%b)?(?:X-Spam-(?:Flag|Status):[^\r\n]*+(?:\r*+\n|\r))++" % ENVELOPE_LINE
 )
 _BLANK_LINES_BEFORE_DELIMITER: Final = re.compile(rb"\n(?<!\n\n)\n++(?=--)")
 _CLOSING_DELIMITER: Final = re.compile(rb"\n--\S+--")
@@ -36,7 +35,7 @@ def compute_identity(message: bytes | Message) -> bytes:
         if message.raw is None:
             return _hash_attributes(message)
         message = message.raw
-    header, body = split_original(normalize_raw(_remove_verdict_fields(message)))
+    header, body, _ = split_original(normalize_raw(_remove_verdict_fields(message)))
     lines = []
     for name, value in _AUTHOR_FIELD.findall(b"\n" + header):
         name = name.lower()

@@ -4,7 +4,8 @@ import re
 from typing import Final
 lazy from urllib.parse import unquote
 
-_URL: Final = re.compile(r"""\b(?:(?:https?|ftp)://|www\.)[^\s<>"]+""", re.IGNORECASE | re.ASCII)
+URL_START: Final = r"(?:https?://|ftp://|www\.)"
+_URL: Final = re.compile(rf"""\b{URL_START}[^\s<>"]+""", re.IGNORECASE | re.ASCII)
 _SENTENCE_PUNCTUATION: Final = ".,;:!?)]}'"
 _SAFE_LINK: Final = re.compile(
     r"""https?://(?:[a-z0-9-]++\.)?safelinks\.protection\.(?:outlook\.com|office365\.us)

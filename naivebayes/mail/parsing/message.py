@@ -2,11 +2,11 @@
 
 import codecs
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from naivebayes.errors import SourceError, UsageError
-from naivebayes.mail.parsing.charsets import decode_text
+from naivebayes.mail.parsing.charsets import decode_text, normalize_newlines
 from naivebayes.mail.parsing.display import RenderedPart, render_parts, render_plain_text
 from naivebayes.mail.parsing.filters import split_original
 from naivebayes.mail.parsing.headers import (
@@ -15,7 +15,10 @@ from naivebayes.mail.parsing.headers import (
     read_fields,
     split_header,
 )
-from naivebayes.mail.parsing.mime import parse_body
+from naivebayes.mail.parsing.links import find_urls
+from naivebayes.markup.bidi import resolve_overrides
+from naivebayes.markup.budget import Budget
+lazy from naivebayes.mail.parsing.mime import parse_body
 lazy from naivebayes.mail.parsing.normalization import normalize_text
 
 MAX_MESSAGE_BYTES: Final = 100 * 2**20
@@ -24,6 +27,8 @@ UTF16_MARKS: Final = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Mailboxes disagree on how to escape "From ", so every copy of a message loses every ">".
 _ESCAPED_FROM: Final = re.compile(rb"\n>++From ")
+_FIRST_DELIMITER: Final = re.compile(rb"""(?is)\A(?>.*?boundary="?([^"\n;]{1,70}+)).*?\n(--\1)""")
+_PLAIN_TYPE: Final = re.compile(r'(?i)text/plain(?:; ?charset="?(?:us-ascii|([\w-]+))"?)?')
 _CHARSET: Final = re.compile(rb"""charset=["']?([\w-]+)""", re.IGNORECASE)
 
 
@@ -39,7 +44,7 @@ class Message:
     headers: dict[str, str] = field(default_factory=dict)
     # Set by `parse_message` alone, so `dataclasses.replace` gives a message without it.
     raw: bytes | None = field(default=None, init=False, repr=False, compare=False)
-    # The message with its hidden text, if it has any. That text may count towards spam, never ham.
+    # The message with the text that seems hidden as its body, which can count only towards spam.
     full_reading: Message | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -60,18 +65,41 @@ class Message:
 
 def parse_message(raw: bytes) -> Message:
     """Parse any bytes as mail. Only a message that exceeds a limit raises `SourceError`."""
-    _check_raw(raw)
-    header, body = split_original(normalize_raw(bytes(raw)))
-    fields = _decode_fields(header)
-    return build_message(bytes(raw), fields, _render_body(fields, body))
+    if not isinstance(raw, bytes | bytearray):
+        raise UsageError(f"raw must be bytes, got {type(raw).__name__}: use read_bytes()")
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise SourceError(TOO_LARGE)
+    raw, budget = bytes(raw), Budget()
+    header, body, wrappers = split_original(normalize_raw(raw))
+    fields, parts = _render_message(header, body, budget)
+    message = shown = build_message(raw, fields, parts)
+    object.__setattr__(message, "subject", resolve_overrides(message.subject))
+    passages = [passage for part in parts for passage in part.hidden_passages]
+    # A sender can imitate a wrapper. A client then displays the outer header and the report.
+    for header, report in reversed(wrappers):
+        passages += [part.text for part in _render_message(*split_header(report), budget)[1]]
+        shown = build_message(raw, _decode_fields(header), [])
+    if passages:
+        object.__setattr__(message, "full_reading", _build_full_reading(shown, passages))
+    return message
+
+
+def _build_full_reading(message: Message, hidden_passages: list[str]) -> Message:
+    """The hidden text alone or, if that is the shorter, followed by the displayed text."""
+    # The shortest is first, so that long filler cannot push another passage past what is scored.
+    body = "\n".join(sorted(hidden_passages, key=len))
+    links = message.links + find_urls(body)
+    if len(body) < len(message.body):
+        body += f"\n{message.body}"
+    return replace(message, body=body, links=links)
 
 
 def extract_unstripped_body(message: Message) -> str:
     """The decoded text of the displayed parts, with their markup."""
     if message.raw is None:
         return message.body
-    header, body = split_original(normalize_raw(message.raw))
-    parts = _render_body(_decode_fields(header), body)
+    header, body, _ = split_original(normalize_raw(message.raw))
+    _, parts = _render_message(header, body, Budget())
     return "\n\n".join(filter(None, (part.source.strip() for part in parts)))
 
 
@@ -85,13 +113,6 @@ def normalize_raw(raw: bytes) -> bytes:
     if b">From " in raw:
         raw = _ESCAPED_FROM.sub(b"\nFrom ", b"\n" + raw)
     return raw.strip(b"\n") + b"\n"
-
-
-def _check_raw(raw: bytes) -> None:
-    if not isinstance(raw, bytes | bytearray):
-        raise UsageError(f"raw must be bytes, got {type(raw).__name__}: use read_bytes()")
-    if len(raw) > MAX_MESSAGE_BYTES:
-        raise SourceError(TOO_LARGE)
 
 
 def build_message(
@@ -136,14 +157,22 @@ def _decode_fields(header: bytes) -> dict[str, str]:
         return read_fields("\n".join(lines))
 
 
-def _render_body(
-    fields: dict[str, str], body: bytes, is_attached: bool = False
-) -> list[RenderedPart]:
-    if "content-type" not in fields and "content-transfer-encoding" not in fields:
-        return [render_plain_text(decode_text(body))]
+def _render_message(
+    header: bytes, body: bytes, budget: Budget, is_attached: bool = False
+) -> tuple[dict[str, str], list[RenderedPart]]:
+    """The header's fields, and the displayed parts."""
+    # Without a blank line before it, the first delimiter is taken for a stray line of the header.
+    if b"\n--" in header and (match := _FIRST_DELIMITER.search(header)):
+        header, body = header[: match.start(2)], header[match.start(2) :] + b"\n" + body
+    fields = _decode_fields(header)
+    # Most mail is unencoded plain text, which needs no `email` package.
+    plain = _PLAIN_TYPE.fullmatch(fields.get("content-type", "text/plain"))
+    if plain and fields.get("content-transfer-encoding", "7bit").lower() in ("7bit", "8bit"):
+        return fields, [render_plain_text(normalize_newlines(decode_text(body, plain[1])))]
 
-    def render_message(raw: bytes) -> list[RenderedPart]:
-        # One level only, since the limits apply to each level separately.
-        return [] if is_attached else _render_body(*split_message(raw), is_attached=True)
+    def render_attached(raw: bytes) -> list[RenderedPart]:
+        if is_attached:  # one level only, since the MIME limits apply to each level separately
+            return []
+        return _render_message(*split_header(normalize_raw(raw)), budget, is_attached=True)[1]
 
-    return render_parts(parse_body(fields, body), render_message)
+    return fields, render_parts(parse_body(fields, body), budget, render_attached)

@@ -4,9 +4,11 @@ import email.message
 import io
 import re
 from binascii import a2b_base64, a2b_qp
+from collections.abc import Callable
+from email.errors import MissingHeaderBodySeparatorDefect
 from email.parser import BytesParser
 from email.policy import Compat32
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Final, cast
 
 lazy from bs4.dammit import EncodingDetector
@@ -27,11 +29,18 @@ MAX_FIELD_LENGTH: Final = 1000
 ENCODED_MESSAGE: Final = "text/x-encoded-message"
 
 _FIELD_NAMES: Final = ("content-type", "content-transfer-encoding", "content-disposition")
+# The parser would end a part's header at a stray line, so one that a field follows is folded.
+_PART_HEADER: Final = re.compile(rb"(?<=\n--)\S.*+\n(?:(?!--).++\n){0,20}(?i:content-)[\w-]++:")
+_STRAY_LINE: Final = re.compile(rb"(?<=\n)(?![!-9;-~]++:|\s)")
 _HTML_FILENAME: Final = re.compile(r"\.[sx]?html?\Z", re.IGNORECASE)
 _PADDED_SOFT_BREAK: Final = re.compile(rb"=[ \t]++(?=\n|\Z)")
 # After padding, a line that is not whole groups of four characters is a footer's first word.
 _BASE64_LINES: Final = re.compile(
     rb"(?:(?!(?<==)\s++(?:\w{4})*+\w{1,3}$)\s*+[A-Za-z0-9+/=]++[ \t]*+$)++", re.MULTILINE
+)
+# Stray lines at the end of a header, which the parser leaves before the base64.
+_STRAY_PARAGRAPH: Final = re.compile(
+    rb"\A(?:(?!(?:[\w+/=]{4})++ *+$|\S{40}).{1,80}+\n){1,3} *+\n(?=\S++ *+$)", re.MULTILINE
 )
 _FULL_BASE64_LINE: Final = re.compile(rb"\n[A-Za-z0-9+/]{40}")
 _NOT_BASE64: Final = bytes(byte for byte in range(256) if not _BASE64_LINES.match(bytes([byte])))
@@ -61,15 +70,19 @@ class Part(email.message.Message):
         return _parse_parameters(self.get(header, "")).get(param, failobj)
 
     def get_content_type(self) -> str:
+        return self.content_type
+
+    @cached_property
+    def content_type(self) -> str:
         """The type, even where the semicolon after it is missing."""
         content_type = super().get_content_type().split()[0]
-        if content_type.startswith("message/"):
-            is_encoded = self.get_transfer_encoding() in ("base64", "quoted-printable")
-            return ENCODED_MESSAGE if is_encoded else content_type
-        return content_type
+        is_encoded = content_type.startswith("message/") and self.transfer_encoding in _DECODERS
+        return ENCODED_MESSAGE if is_encoded else content_type
 
-    def get_transfer_encoding(self) -> str:
-        return self.get("content-transfer-encoding", "").lower()
+    @property
+    def transfer_encoding(self) -> str:
+        """The first word of the field, since some senders add quotes or a parameter."""
+        return "".join(re.findall(r"[\w-]+", self.get("content-transfer-encoding", ""))[:1]).lower()
 
     def get_children(self) -> list[Part]:
         return cast(list[Part], self.get_payload()) if self.is_multipart() else []
@@ -82,13 +95,9 @@ class Part(email.message.Message):
         return bool(_HTML_FILENAME.search(self.get_filename("")))
 
     def decode_payload(self) -> bytes:
-        encoding = self.get_transfer_encoding()
-        if encoding not in ("base64", "quoted-printable"):
-            return cast(bytes, self.get_payload(decode=True) or b"")
-        encoded = self.encoded_payload.encode("ascii", "surrogateescape")
-        if encoding == "base64":
-            return _decode_base64(encoded)
-        return a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", encoded))
+        if decode := _DECODERS.get(self.transfer_encoding):
+            return decode(self.encoded_payload.encode("ascii", "surrogateescape"))
+        return cast(bytes, self.get_payload(decode=True) or b"")
 
     def decode_content(self) -> str:
         raw = self.decode_payload()
@@ -117,6 +126,7 @@ def _parse_parameters(field_value: str) -> dict[str, str]:
 
 def _decode_base64(encoded: bytes) -> bytes:
     """Decode base64 that is truncated, in padded pieces, or followed by a mailing list's footer."""
+    encoded = _STRAY_PARAGRAPH.sub(b"", encoded)
     lines = _BASE64_LINES.match(encoded)
     if lines and not _FULL_BASE64_LINE.search(encoded, lines.end()):
         encoded = lines[0]
@@ -127,16 +137,26 @@ def _decode_base64(encoded: bytes) -> bytes:
     )
 
 
+_DECODERS: Final[dict[str, Callable[[bytes], bytes]]] = {
+    "base64": _decode_base64,
+    "quoted-printable": lambda encoded: a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", encoded)),
+}
+
+
 def parse_body(fields: dict[str, str], body: bytes) -> Part:
     root = Part(_POLICY)
     for name in _FIELD_NAMES:
         if name in fields:
             root[name] = fields[name].partition("\n")[0]
-    if root.get_content_maintype() in ("multipart", "message"):
-        header = "".join(f"{name}: {value}\n" for name, value in root.items())
-        return _parse_nested(header.encode() + b"\n" + body)
-    # A single part needs no parser, which would visit every line.
-    root.set_payload(body.decode("ascii", "surrogateescape"))
+    if root.get_content_maintype() not in ("multipart", "message"):
+        # A single part needs no parser, which would visit every line.
+        root.set_payload(body.decode("ascii", "surrogateescape"))
+        return root
+    raw = "".join(f"{name}: {value}\n" for name, value in root.items()).encode() + b"\n" + body
+    root = _parse_nested(raw)
+    defects = [type(defect) for part in root.walk() for defect in part.defects]
+    if MissingHeaderBodySeparatorDefect in defects:
+        return _parse_nested(_PART_HEADER.sub(lambda match: _STRAY_LINE.sub(b" ", match[0]), raw))
     return root
 
 

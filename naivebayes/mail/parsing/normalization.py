@@ -2,19 +2,12 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import lru_cache
 from typing import Final
 
-lazy from disarm import normalize_confusables
+from naivebayes.mail.parsing.charsets import INVISIBLE_CHARACTERS
 
-# Unicode's default-ignorable characters, and control codes: none is displayed, so any splits words.
-_INVISIBLE_CHARACTERS: Final = (
-    "\0-\x08\x0e-\x1b\x7f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
-    "\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff"
-)
-_INVISIBLE: Final = re.compile(f"[{_INVISIBLE_CHARACTERS}]")
-_VISIBLE: Final = re.compile(rf"[^\s{_INVISIBLE_CHARACTERS}]")
-
+_INVISIBLE: Final = re.compile(f"[{INVISIBLE_CHARACTERS}]")
 _LATIN: Final = "A-Za-zÀ-ÖØ-öø-ɏ"
 _GREEK_AND_CYRILLIC: Final = "\u0370-\u052f"
 _SMALL_CAPITALS: Final = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠᴡʏᴢ"
@@ -24,7 +17,16 @@ _SMALL_CAPITAL: Final = re.compile(f"[{_SMALL_CAPITALS}]")
 _WORD: Final = re.compile(f"[{_LATIN}{_GREEK_AND_CYRILLIC}{_SMALL_CAPITALS}]+")
 # Fonts lack a small capital F and Q, so text generators substitute these.
 _SMALL_CAPITAL_SUBSTITUTES: Final = str.maketrans("ғǫ", "fq")
-_UNIT_SYMBOLS: Final = "μΩ"  # as in "μs" and "kΩ"
+# Each Latin letter, and the letters that resemble it. Saved models depend on this table. It derives
+# from Unicode's confusables 17.0 (UTS #39), as extended by Richard Quinn's disarm 0.17.2 (MIT).
+_HOMOGLYPH_TABLE: Final = """
+    A:ΑΛАЛӅ B:ΒБВЬѢҌ C:ϹϿСҪ E:ΕЄЕӘԐ F:Ϝ G:Ԍ H:ͰΗНҢӇӉ I:ΙІӀ J:ͿЈ K:ΚКҚҞ M:ΜϺМӍ N:Ν O:ΘΟϴϽОѲӨ
+    P:ΡϷР S:ΣЅ T:ΤТҬ V:Ѵ W:Ԝ X:ΧХҲ Y:ΥϒУҮҰ Z:Ζ a:αаᴀ b:βϐвьѣҍʙ c:ͽςϲсҫᴄ d:δԁᴅ e:εϵеєҽҿәԑᴇ
+    f:ꜰ g:ԍɢ h:нћңҥһӈӊʜ i:ͺίιϊіїɪ j:ϳјᴊ k:κϰкқҟҡᴋ l:ӏʟ m:мӎᴍ n:ηπпɴ o:ͻθοσόϑϭоѳѻөᴏ p:ρϱϸрҏᴘ
+    q:ԛꞯ r:гғʀ s:ϩѕꜱ t:τтҭᴛ u:υџᴜ v:νѵᴠ w:ωшщѡѽԝᴡ x:χхҳ y:γуүұʏ z:ӡᴢ Ƕ:Ԋ"""
+_LATIN_BY_HOMOGLYPH: Final = {
+    ord(homoglyph): entry[0] for entry in _HOMOGLYPH_TABLE.split() for homoglyph in entry[2:]
+}
 
 # Four single letters in a row. Shorter runs occur in ordinary text: "u r a star".
 _SPACED_LETTERS: Final = re.compile(
@@ -44,6 +46,7 @@ _CASE_BOUNDARY: Final = re.compile(
 )
 
 
+@lru_cache(maxsize=2)  # four voters call it with the same subject and body
 def normalize_text(text: str, limit: int) -> str:
     """The first `limit` visible characters, each in its ordinary form, with spaced letters joined.
 
@@ -63,10 +66,6 @@ def normalize_characters(text: str, limit: int) -> str:
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).strip()[:limit])
 
 
-def has_visible_characters(text: str) -> bool:
-    return bool(_VISIBLE.search(text))
-
-
 def _replace_homoglyphs(text: str) -> str:
     """Convert to Latin letters each word that mixes them with homoglyphs, or has small capitals."""
     words = {word for word in _WORD.findall(text) if _HOMOGLYPH.search(word)}
@@ -84,15 +83,8 @@ def _replace_homoglyphs(text: str) -> str:
 def _convert_to_latin(word: str) -> str:
     """The word in Latin letters, or unchanged if one of its letters resembles none."""
     latin = word.translate(_SMALL_CAPITAL_SUBSTITUTES) if _SMALL_CAPITAL.search(word) else word
-    latin = _HOMOGLYPH.sub(lambda match: _get_latin_homoglyph(match[0]), latin)
+    latin = latin.translate(_LATIN_BY_HOMOGLYPH)
     return word if _HOMOGLYPH.search(latin) else latin
-
-
-@cache
-def _get_latin_homoglyph(character: str) -> str:
-    """The Latin letter that `character` resembles (Unicode TS #39), or else `character`."""
-    latin = normalize_confusables(character)
-    return latin if _LATIN_LETTER.fullmatch(latin) and character not in _UNIT_SYMBOLS else character
 
 
 def _join_spaced_word(match: re.Match[str]) -> str:

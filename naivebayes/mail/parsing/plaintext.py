@@ -46,8 +46,6 @@ def join_flowed_lines(text: str, *, delete_space: bool) -> str:
 
 def remove_pgp_armor(text: str) -> str:
     """Reduce each clear-signed block (RFC 9580, section 7) to the text that was signed."""
-    if "-----BEGIN PGP SIGNED" not in text:
-        return text
     preamble, *blocks = _PGP_HEADER.split(text)
     pieces = [preamble]
     for block in blocks:

@@ -108,6 +108,8 @@ BASE64_BODIES = {
     "footer after unpadded data": ("YWJj\n\n-- \nList footer\nThanks", "abc"),
     "footer without a separator": ("YWJj\nTo unsubscribe, write to us", "abc"),
     "footer that starts with a word": ("YQ==\n\nThanks\nThe list owners", "a"),
+    "stray word before the data": ("garbage\n\nYWJj", "abc"),
+    "blank line inside the data": ("YWJj\n\nYWJj", "abcabc"),
     "stray character in the data": (f"YWJj\nYW!Jj\n{'YWJj' * 19}", "abc" * 21),
 }
 for name, (encoded, text) in BASE64_BODIES.items():
@@ -202,6 +204,6 @@ def test_plain_mail_imports_no_html_library():
     program = (
         "import sys, naivebayes\n"
         f"naivebayes.parse_message({PLAIN.encode()!r})\n"
-        "print(sorted(sys.modules.keys() & {'bs4', 'lxml', 'tinycss2', 'disarm'}))"
+        "print(sorted(sys.modules.keys() & {'bs4', 'lxml', 'tinycss2', 'cssselect2'}))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

@@ -96,6 +96,39 @@ FAULTS = {
         ),
         {"body": "b"},
     ),
+    "transfer encoding with a parameter": (
+        b"Content-Transfer-Encoding: Quoted-Printable; charset=iso-8859-1\n\ncaf=E9",
+        {"body": "café"},
+    ),
+    "escaped parentheses": (
+        b"To: a(b \\) c)d@e.f, Bo \\( <g@h.i>, Cy \\) <j@k.l>\n\n",
+        {"recipients": ["ad@e.f", "g@h.i", "j@k.l"]},
+    ),
+    "no blank line before the first boundary": (
+        b"To: a@b\n"
+        + build_multipart(b"Content-Type: text/html\n\n<b>c</b>", b"\nd").replace(
+            b"\n\n", b"\n", 1
+        ),
+        {"body": "c\n\nd"},
+    ),
+    "stray line between a part's fields": (
+        build_multipart(
+            b"X-A: b\nstray line\nContent-Type: text/html\nanother\n" + BASE64 + b"PGI+YQ=="
+        ),
+        {"body": "a"},
+    ),
+    "text right under a part's header": (
+        build_multipart(b"Content-Type: text/plain\nHello Bo,\n\na"),
+        {"body": "Hello Bo,\n\na"},
+    ),
+    "override characters": (
+        "Subject: a \u202edcb\n\n\u202efe\u202c g \u202eih\njk \u202eשלום".encode(),
+        {"subject": "a bcd", "body": "ef g hi\njk שלום"},
+    ),
+    "links under a base": (
+        b"Content-Type: text/html\n\n<a href=a></a><base href=http://b.example/c/><a href=//[>",
+        {"links": ["http://b.example/c/a", "http://b.example/c/", "//["]},
+    ),
     "urls in a sentence": (
         b"See (http://a.example/x), or WWW.b.example.",
         {"links": ["http://a.example/x", "WWW.b.example"]},
@@ -111,6 +144,7 @@ def test_fault(fault, line_end):
     assert {name: getattr(message, name) for name in expected} == expected
 
 
+@pytest.mark.slow
 def test_mime_samples_agree_with_another_parser(corpora):
     samples = sorted((corpora / "mime-samples").glob("*/*.eml"))
     assert len(samples) == 84
@@ -134,6 +168,7 @@ def assert_contains(actual, expected, path):
         assert " ".join(expected.split()) in " ".join(actual.split()), path
 
 
+@pytest.mark.slow
 def test_field_names_agree_with_the_standard_library(corpora):
     entries = list(read_source(corpora / "spamassassin" / "test"))
     assert len(entries) == 1814
@@ -191,12 +226,19 @@ def test_depth_limit():
         (lambda: build_multipart(*[b"\na"] * (mime.MAX_PARTS + 1)), "MIME parts"),
         (lambda: build_multipart(b"\n" * mime.MAX_LINES), "lines of MIME"),
         (lambda: build_nested(50).replace(b"core", b"\n" * 500_000), "lines times MIME levels"),
+        (lambda: b"Content-Type: text/html\n\n" + b"<br>" * 1_000_001, "1,000,000 tags"),
         (lambda: bytes(100 * 2**20 + 1), "100 MiB"),
     ],
 )
 def test_other_limits(build, limit):
     with pytest.raises(SourceError, match=limit):
         parse_message(build())
+
+
+def test_parts_share_one_style_sheet_budget():
+    style = b"<style>b{display:none}%b</style>" % (b" " * 300_000)
+    part = b"Content-Type: text/html\n\n%b<b>a</b>b" % style
+    assert parse_message(build_multipart(part, part)).body == "b\n\nab"
 
 
 def test_as_message_takes_every_form(tree):

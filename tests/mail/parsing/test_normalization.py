@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from naivebayes import DEFAULT, Message, parse_message
-from naivebayes.mail.parsing.normalization import has_visible_characters, normalize_text
+from naivebayes.mail.parsing.normalization import normalize_text
 from naivebayes.storage.format1 import parse_format1_message
 
-DISGUISED_TEXTS = {
+OBFUSCATED_TEXTS = {
     "Cyrillic letters": ("frее саsh", "free cash"),
     "Cyrillic capitals": ("РRІZЕ", "PRIZE"),
     "Greek letters": ("lοττεry", "lottery"),
@@ -39,9 +39,9 @@ ORDINARY_TEXTS = [
 ]
 
 
-@pytest.mark.parametrize("name", DISGUISED_TEXTS)
-def test_disguise_is_removed(name):
-    text, expected = DISGUISED_TEXTS[name]
+@pytest.mark.parametrize("name", OBFUSCATED_TEXTS)
+def test_obfuscation_is_removed(name):
+    text, expected = OBFUSCATED_TEXTS[name]
     assert normalize_text(text, 100) == expected
 
 
@@ -62,12 +62,7 @@ def test_joining_letters_loses_none(text):
     )
 
 
-def test_invisible_characters_are_not_text():
-    assert not has_visible_characters(" \u200c\xa0\u034f\n")
-    assert has_visible_characters("\u200c.")
-
-
-def test_format1_tokens_keep_their_disguise():
+def test_format1_tokens_keep_obfuscation():
     raw = b"Subject: hi\n\nF R E E gift"
     extract_tokens = next(voter for voter in DEFAULT.voters if voter.name == "body").tokens
     expected = extract_tokens(Message(subject="hi", body="FREE gift"))
