@@ -44,7 +44,7 @@ def load_corpus(directory: Path | None = None) -> Exercise:
 
     def read_examples(split: str, label: bool) -> list[Example]:
         parent = (directory or SAMPLE_CORPUS_DIRECTORY) / split / LABEL_NAMES[label]
-        paths = sorted(path for path in parent.glob("[!.]*") if path.is_file())
+        paths = sorted(filter(Path.is_file, parent.glob("[!.]*")), key=str)
         if not paths:
             raise SourceError(
                 f"no messages in {parent}: `corpus` must be a directory with train/spam, "

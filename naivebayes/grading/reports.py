@@ -17,6 +17,7 @@ lazy from naivebayes.mail.parsing.charsets import decode_text
 
 # These identify a student whose submission was not downloaded from the gradebook's own platform.
 KEY_COLUMNS: Final = re.compile("sis (user|login) id|id number|email address|student|full name")
+ROW_ID: Final = re.compile(r"\D*(\d+)(?:\.0+)?")  # "Participant 21" in Moodle, "21.0" from pandas
 # Canvas heads an assignment's column "Title (ID)", and a total's "Final Score (PERIOD)".
 CANVAS_ASSIGNMENT: Final = re.compile(r"(?!.*(?:Current|Final) (?:Score|Points|Grade))(.*) \(\d+\)")
 
@@ -86,11 +87,11 @@ class Gradebook:
         self.delimiter = max(",;\t", key=text.partition("\n")[0].count)
         try:
             reader = csv.reader(io.StringIO(text, ""), delimiter=self.delimiter, strict=True)
-            self.header = next(reader, [])
+            self.header = [name.strip() for name in next(reader, [])]
             self.rows = [row + [""] * (len(self.header) - len(row)) for row in reader]
         except csv.Error as error:
             raise SourceError(f"{path} is not valid CSV: {error}") from error
-        names = [name.strip().casefold() for name in self.header]
+        names = [name.casefold() for name in self.header]
         if {"identifier", "grade", "maximum grade"} <= set(names):
             platform, self.column = "Moodle", names.index("grade")
             maxima = [row[names.index("maximum grade")] for row in self.rows]
@@ -109,8 +110,8 @@ class Gradebook:
         self.indexes: dict[tuple[str, str], set[int]] = defaultdict(set)  # by (kind of key, key)
         for index, row in enumerate(self.rows):
             for name, cell in zip(names, map(str.strip, row), strict=False):
-                if name in ("id", "identifier") and (match := re.search(r"\d+$", cell)):
-                    self.indexes[platform, match[0]].add(index)  # Moodle writes "Participant 21"
+                if name in ("id", "identifier") and (match := ROW_ID.fullmatch(cell)):
+                    self.indexes[platform, match[1]].add(index)
                     self.students[index] = ", ".join(row[:2])
                 elif KEY_COLUMNS.fullmatch(name):
                     self.indexes["", cell.casefold()].add(index)
@@ -120,8 +121,7 @@ class Gradebook:
     def _find_column(self, assignment: str | None) -> int:
         matches = list(filter(None, map(CANVAS_ASSIGNMENT.fullmatch, self.header)))
         if len(selected := [m[0] for m in matches if assignment in (None, m[0], m[1])]) != 1:
-            titles = [match[0] for match in matches]
-            raise UsageError(f"`assignment` must name one of the columns of {self.path}: {titles}")
+            raise UsageError(f"`assignment` must name one of the columns {[m[0] for m in matches]}")
         return self.header.index(selected[0])
 
     def write_grades(self, grades: Sequence[Grade]) -> list[str]:

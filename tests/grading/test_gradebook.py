@@ -57,6 +57,12 @@ def test_canvas(identity, fill_gradebook):
     assert "Zoë" not in notes
 
 
+def test_an_id_that_was_saved_as_a_float(fill_gradebook):
+    template = CANVAS.replace(",11,007", ",11.0,007")
+    text, _ = fill_gradebook(template.format("", ""), make_grade(5, "doezoe", "11", "Canvas"))
+    assert text == template.format("5.00", "")
+
+
 def test_a_student_id_is_not_a_canvas_id(fill_gradebook):
     text, _ = fill_gradebook(CANVAS.format("", ""), make_grade(5, "Ed Roe", "11"))
     assert text == CANVAS.format("", "5.00")
@@ -108,7 +114,7 @@ def test_other_cells_are_unchanged(tmp_path_factory, cells):
 @pytest.mark.parametrize(
     ("content", "assignment", "expected"),
     [
-        (CANVAS, None, r"one of the columns .*\['Quiz \(7\)', 'Spam \(8\)'\]"),
+        (CANVAS, None, r"one of the columns \['Quiz \(7\)', 'Spam \(8\)'\]"),
         (CANVAS, "Quiz", "the rubric has 100 points, but .* only 10.00"),
         (MOODLE.replace("Maximum Grade", "Scale"), None, "in points"),
         (MOODLE + '"unclosed', None, "not valid CSV"),
