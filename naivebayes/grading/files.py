@@ -85,14 +85,13 @@ def list_archive(stream: IO[bytes], source: str) -> Iterator[File]:
 
 
 def _list_members(stream: IO[bytes]) -> Iterator[tuple[str, int, Callable[[], Any]]]:
-    is_zip = detect_archive_format(stream.read(4)) == "zip"
-    stream.seek(0)
-    if is_zip:
+    if detect_archive_format(stream.read(4)) == "zip":
         for entry in (archive := zipfile.ZipFile(stream)).infolist():
             with suppress(UnicodeError):  # macOS writes UTF-8 names without the flag that says so
                 entry.filename = entry.filename.encode("cp437").decode()
             yield entry.filename, entry.file_size, partial(open_zip_member, archive, entry)
         return
+    stream.seek(0)
     for member in (tar := tarfile.open(fileobj=stream)):  # noqa: SIM115 (the caller's stream)
         if member.isfile() or member.isdir():
             yield member.name + "/" * member.isdir(), member.size, partial(tar.extractfile, member)
