@@ -8,8 +8,8 @@ from naivebayes.mail import as_message, log_skipped
 from naivebayes.mail.entry import logger
 from naivebayes.parallel import Workers, map_parallel, select_workers
 from naivebayes.recipes import Recipe
-from naivebayes.storage.batches import SkippedMessage, estimate_size
-from naivebayes.storage.records import Item, TokenizedMessage, unpack_tokens
+from naivebayes.storage.batches import SkippedMessage, estimate_size, identify_item
+from naivebayes.storage.records import Item, TokenizedMessage, pack_tokens, unpack_tokens
 from naivebayes.storage.training_set import TrainingSet
 from naivebayes.voting import Scorer, Tokens, Verdict, select_vote
 lazy from naivebayes.weighted.scorer import WeightedScorer
@@ -48,6 +48,15 @@ def _classify_readings(
 ) -> Verdict:
     with model.snapshot():
         return select_vote(model.get_scorer(*readings), readings, cost)[0].make_verdict(source)
+
+
+def tokenize_item(recipe: Recipe, item: Item) -> TokenizedMessage | SkippedMessage:
+    """For a message that will be learned and classified many times, as in cross-validation."""
+    result = _read_item(recipe, item)
+    if isinstance(result, SkippedMessage):
+        return result
+    packed, *others = (pack_tokens(tokens)[0] for tokens in result[1])
+    return TokenizedMessage(item.source, identify_item(item), packed, item.is_explicit, *others)
 
 
 def _read_item(recipe: Recipe, item: Item) -> _Readings | SkippedMessage:

@@ -1,4 +1,4 @@
-"""Message -> tokens, for each voter of the default recipe.
+"""The default recipe, and message -> tokens for each of its voters.
 
 Saved models hold these tokens, so their spelling is part of the file format.
 """
@@ -9,9 +9,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Final
 
+from naivebayes.caching import Cache
 from naivebayes.mail import Message
 from naivebayes.mail.parsing.filters import remove_subject_tag
-from naivebayes.tokenizer import with_pairs, words
+from naivebayes.recipes import Recipe, Voter
+from naivebayes.voting import Weighted
+from naivebayes.weighted.words import with_pairs, words
 
 # The start of a message is enough to classify it. Reading further costs time, and rewards padding.
 BODY_CHARACTERS: Final = 5000
@@ -122,12 +125,21 @@ def compute_shape(text: str) -> str:
     return shape
 
 
-class _ShapeTable(dict[int, str]):
-    """A table for `str.translate` that computes each character's shape on first use."""
+# A table for `str.translate`, which computes each character's shape on first use.
+_SHAPES: Final = Cache[int, str](
+    lambda code: _SHAPE_OF_CATEGORY.get(unicodedata.category(chr(code)), chr(code))
+)
 
-    def __missing__(self, code: int) -> str:
-        self[code] = _SHAPE_OF_CATEGORY.get(unicodedata.category(chr(code)), chr(code))
-        return self[code]
-
-
-_SHAPES: Final = _ShapeTable()
+DEFAULT: Final = Recipe(
+    "default",
+    voters=(
+        Voter("body", body, trust=0.2),
+        Voter("subject", subject, trust=0.1),
+        Voter("recipients", recipients, trust=0.1),
+        Voter("sender", sender, trust=0.25),
+        Voter("links", links, trust=0.1),
+        Voter("spelling", spelling, trust=0.07, supporting=True),
+        Voter("layout", layout, trust=0.07, supporting=True),
+    ),
+    rule=Weighted(),
+)

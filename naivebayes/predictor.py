@@ -11,11 +11,13 @@ from itertools import chain
 from typing import Any, Self
 
 from naivebayes.bayes import NaiveBayes
-from naivebayes.recipes import Recipe, as_recipe
+from naivebayes.errors import UsageError
+from naivebayes.recipes import CLASSIC, RECIPE_NAMES, Recipe
 from naivebayes.storage.training_set import TrainingSet
 from naivebayes.voting import SPAM, Verdict, Vote, select_vote, validate_cost, validate_labels
 lazy from naivebayes import classification, inputs, inspection
 lazy from naivebayes.explanation import Explanation, explain_readings
+lazy from naivebayes.features import DEFAULT
 lazy from naivebayes.inputs import Examples, Messages
 lazy from naivebayes.mail import MessageLike, Source, as_message, read_labelled
 lazy from naivebayes.parallel import Workers
@@ -40,7 +42,7 @@ class Predictor:
         false_positive_cost: float = 1.0,
         executor: Workers = None,
     ) -> None:
-        self.model = TrainingSet(as_recipe(recipe))
+        self.model = TrainingSet(_resolve_recipe(recipe))
         self.false_positive_cost = validate_cost(false_positive_cost)
         sources = [] if spam_folder is None else [read_labelled(spam_folder, SPAM)]
         if ham_folder is not None:
@@ -143,7 +145,7 @@ class Predictor:
         return any(self.forget_many([as_message(message)]))
 
     def forget_many(self, source: Messages, *, executor: Workers = None) -> list[bool]:
-        return learning.forget_messages(self.model, inputs.read_items(source), executor)
+        return maintenance.forget_messages(self.model, inputs.read_items(source), executor)
 
     def merge(self, *others: Predictor) -> learning.Changes:
         """Add the messages that other predictors have learned and this one has not."""
@@ -172,7 +174,9 @@ class Predictor:
     ) -> Self:
         """Copy a model file into memory. If its recipe has your own functions, pass it again."""
         predictor = cls(false_positive_cost=false_positive_cost)
-        predictor.model = saving.load_model(resolve_path(path), _as_optional_recipe(recipe))
+        predictor.model = saving.load_model(
+            resolve_path(path), _resolve_recipe(recipe) if recipe else None
+        )
         return predictor
 
     @classmethod
@@ -187,7 +191,9 @@ class Predictor:
         """Work on a model file in place: each change is written at once, as one transaction."""
         predictor = cls(false_positive_cost=false_positive_cost)
         file = resolve_path(path)
-        predictor.model = saving.open_model(file, _as_optional_recipe(recipe), create)
+        predictor.model = saving.open_model(
+            file, _resolve_recipe(recipe) if recipe else None, create
+        )
         return predictor
 
     def __getstate__(self) -> dict[str, Any]:
@@ -201,5 +207,11 @@ class Predictor:
         return f"<Predictor: {self.model.recipe.name} recipe, messages {messages}>"
 
 
-def _as_optional_recipe(recipe: str | Recipe | None) -> Recipe | None:
-    return None if recipe is None else as_recipe(recipe)
+def _resolve_recipe(recipe: str | Recipe) -> Recipe:
+    if not isinstance(recipe, Recipe):
+        if recipe not in RECIPE_NAMES:
+            raise UsageError(f"recipe must be default or classic, or a Recipe, got {recipe!r}")
+        return CLASSIC if recipe == "classic" else DEFAULT
+    if recipe.name in RECIPE_NAMES and recipe != _resolve_recipe(recipe.name):
+        raise UsageError(f"the recipe name {recipe.name!r} is reserved: choose another name")
+    return recipe

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from naivebayes import features
 from naivebayes.bayes import NaiveBayes
 from naivebayes.errors import UsageError
 from naivebayes.mail import Message
@@ -14,6 +13,8 @@ from naivebayes.tokenizer import Tokenizer
 from naivebayes.voting import Classifiers, Majority, MajorityScorer, Scorer, Tokens, Weighted
 lazy from naivebayes.variants import Variant
 lazy from naivebayes.weighted.scorer import WeightedScorer
+
+type OptionalVariant = Variant | None  # an alias, or `dataclass` would import the class at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +32,7 @@ class Recipe:
     rule: Majority | Weighted = field(default_factory=Weighted)
     m: float = 1 / 1000
     version: int = 1  # increase it when the tokens change, since older models then no longer match
-    # Another textbook's model. The quotes keep `dataclass` from importing the class.
-    variant: "Variant | None" = None  # noqa: UP037
+    variant: OptionalVariant = None  # another textbook's model; see `make_classic_recipe`
 
     def extract_tokens(self, message: Message) -> Tokens:
         """Step 1: a message becomes one list of tokens for each voter."""
@@ -149,28 +149,4 @@ CLASSIC: Final = make_classic_recipe("classic")
 # Released pickles refer to the classic voters' functions by these names.
 classic_body, classic_subject, classic_recipients = (voter.tokens for voter in CLASSIC.voters)
 
-DEFAULT: Final = Recipe(
-    "default",
-    voters=(
-        Voter("body", features.body, trust=0.2),
-        Voter("subject", features.subject, trust=0.1),
-        Voter("recipients", features.recipients, trust=0.1),
-        Voter("sender", features.sender, trust=0.25),
-        Voter("links", features.links, trust=0.1),
-        Voter("spelling", features.spelling, trust=0.07, supporting=True),
-        Voter("layout", features.layout, trust=0.07, supporting=True),
-    ),
-    rule=Weighted(),
-)
-
-RECIPES: Final = {recipe.name: recipe for recipe in (DEFAULT, CLASSIC)}
-
-
-def as_recipe(recipe: str | Recipe) -> Recipe:
-    if not isinstance(recipe, Recipe):
-        if recipe not in RECIPES:
-            raise UsageError(f"recipe must be {' or '.join(RECIPES)}, or a Recipe, got {recipe!r}")
-        return RECIPES[recipe]
-    if RECIPES.get(recipe.name, recipe) != recipe:  # its file would load with the wrong tokens
-        raise UsageError(f"the recipe name {recipe.name!r} is reserved: choose another name")
-    return recipe
+RECIPE_NAMES: Final = ("default", "classic")  # the default recipe is in features.py

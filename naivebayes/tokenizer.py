@@ -1,11 +1,11 @@
-"""Text -> tokens: the classic tokenizer, then the functions that the default recipe uses."""
+"""Text -> tokens, as the classic assignment makes them."""
 
 import re
 import string
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import chain
 from sys import intern
 from typing import Final, Literal
 
@@ -16,6 +16,9 @@ from naivebayes.caching import Cache
 from naivebayes.errors import UsageError
 from naivebayes.mail.parsing.links import URL_START
 from naivebayes.markup import strip_html
+lazy from naivebayes.weighted.words import with_pairs, words
+
+__all__ = ["Tokenizer", "tokenize", "with_pairs", "words"]
 
 _URL: Final = re.compile(rf"{URL_START}\S+", re.IGNORECASE)
 # Without ASCII punctuation, Treebank's rules split only at other quotation marks and dashes, and
@@ -23,15 +26,6 @@ _URL: Final = re.compile(rf"{URL_START}\S+", re.IGNORECASE)
 _PUNCTUATION: Final = re.compile(f"[{re.escape(string.punctuation)}«»“”„‘’\u2012-\u2015]")
 _CONTRACTION: Final = re.compile(
     r"\b(?:(can)(not)\b|(gim|lem)(me)\b|(gon)(na)\b|(got)(ta)\b|(wan)(na)(?!\S))", re.IGNORECASE
-)
-
-# Each of these is a token by itself. Anything else but a space continues a word.
-_ASCII_PUNCTUATION: Final = string.punctuation + "\x7f"
-_SINGLE_CHARACTER_TOKEN: Final = re.compile(
-    "([\x80-\xbf"  # Latin punctuation
-    "\u060c\u061b\u061f\u06d4\u0964\u0965"  # Arabic and Indic punctuation
-    "\u0e00-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Myanmar and Khmer, written without spaces
-    "\u2000-\u9fff\U0001f000-\U0003ffff])"  # symbols and emoji; Chinese and Japanese, likewise
 )
 
 
@@ -127,30 +121,3 @@ def _get_chunk_cache(tokenizer: Tokenizer) -> Cache[str, tuple[str, ...]]:
 @lru_cache(maxsize=2**16)
 def _stem_with_porter(word: str) -> str:
     return str(PorterStemmer().stem(word, to_lowercase=False))
-
-
-def words(text: str) -> list[str]:
-    """Lower-case words. A punctuation mark is a word, as is each character of an unspaced script.
-
-    >>> words("Win $500 现金!")
-    ['win', '$', '500', '现', '金', '!']
-    """
-    return split_words(text.casefold())
-
-
-def split_words(text: str) -> list[str]:
-    for mark in _ASCII_PUNCTUATION:
-        if mark in text:
-            text = text.replace(mark, f" {mark} ")
-    if not text.isascii():
-        text = " ".join(_SINGLE_CHARACTER_TOKEN.split(text))
-    return text.split()
-
-
-def with_pairs(tokens: list[str]) -> list[str]:
-    """Add each pair of neighbours: "free" proves little, but "free cash" and "feel free" do.
-
-    >>> with_pairs(["win", "cash", "now"])
-    ['win', 'cash', 'now', 'win cash', 'cash now']
-    """
-    return [*tokens, *map(" ".join, pairwise(tokens))]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from naivebayes.recipes import RECIPES
+from naivebayes.recipes import RECIPE_NAMES
 from naivebayes.voting import validate_cost
 
 model = click.option(
@@ -20,7 +20,7 @@ model = click.option(
 )
 recipe = click.option(
     "--recipe",
-    type=click.Choice(list(RECIPES), case_sensitive=False),
+    type=click.Choice(RECIPE_NAMES, case_sensitive=False),
     help="Which voters, tokens and vote to use.",
 )
 cost = click.option(

@@ -5,17 +5,19 @@ import reprlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import Any, Final, NamedTuple, Self, cast
 
 from naivebayes import inputs
+from naivebayes.classification import tokenize_item
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.evaluation.results import CorpusSummary
 from naivebayes.mail import Entry, Message, Source, as_message, compute_identity, read_corpus
-from naivebayes.mail.entry import TableOptions
-from naivebayes.parallel import Workers
+from naivebayes.mail.entry import TableOptions, log_skipped
+from naivebayes.parallel import Workers, map_parallel
 from naivebayes.recipes import Recipe
-from naivebayes.storage.batches import Item, tokenize_examples
+from naivebayes.storage.batches import Item, estimate_size
 from naivebayes.storage.records import TokenizedMessage
 
 _TEXTS_HINT: Final = "for texts, pass naivebayes.evaluation.Corpus.from_texts(texts, labels)"
@@ -98,10 +100,15 @@ def open_corpus(
 
 def attach_tokens(recipe: Recipe, dataset: Dataset, workers: Workers) -> Dataset:
     """Tokenize each example. A message that exceeds a limit is logged and omitted."""
-    examples = list(dataset)
-    indexed = ((example.entry, index) for index, example in enumerate(examples))
-    results = tokenize_examples(recipe, indexed, workers)
-    return Dataset(dataset.name, [examples[i]._replace(tokenized=each) for each, i in results])
+    examples, tokenized = list(dataset), []
+    entries = (example.entry for example in examples)
+    results = map_parallel(partial(tokenize_item, recipe), entries, estimate_size, workers)
+    for example, result in zip(examples, results, strict=True):
+        if isinstance(result, TokenizedMessage):
+            tokenized.append(example._replace(tokenized=result))
+        else:
+            log_skipped(*result)
+    return Dataset(dataset.name, tokenized)
 
 
 def parse_or_get_empty(entry: Entry) -> Message:

@@ -1,7 +1,6 @@
 """The experiments: evaluate one classifier, compare several, or vary the amount of training."""
 
 from collections.abc import Iterable
-from compression import zstd
 from dataclasses import replace
 from itertools import count, takewhile
 from os import PathLike
@@ -22,14 +21,15 @@ from naivebayes.evaluation.evaluators import (
 )
 from naivebayes.evaluation.folds import group_duplicates, shuffle_stratified, split_stratified_folds
 from naivebayes.evaluation.results import Comparison, Evaluation, LearningCurve
+from naivebayes.features import DEFAULT
 from naivebayes.mail.entry import TableOptions
 from naivebayes.parallel import Workers, select_workers
 from naivebayes.predictor import Predictor
-from naivebayes.recipes import DEFAULT, RECIPES, Recipe
+from naivebayes.recipes import RECIPE_NAMES, Recipe
 from naivebayes.storage.batches import estimate_size
 from naivebayes.storage.records import hash_tokens
 
-CLASSIFIER_NAMES: Final = ", ".join([*RECIPES, *baselines.NAMES])
+CLASSIFIER_NAMES: Final = ", ".join([*RECIPE_NAMES, *baselines.NAMES])
 DEFAULT_FOLDS: Final = 5
 
 
@@ -95,7 +95,7 @@ def compare(
     evaluator_class = IncrementalEvaluator if test is None else PredictorEvaluator
     evaluators: dict[str, Evaluator] = {}
     for choice in [classifiers] if isinstance(classifiers, str | Recipe) else classifiers:
-        if isinstance(choice, Recipe) or choice in tuple(RECIPES):
+        if isinstance(choice, Recipe) or choice in RECIPE_NAMES:
             evaluator: Evaluator = evaluator_class(Predictor(recipe=choice), explain_mistakes)
         elif choice in baselines.NAMES:
             evaluator = BaselineEvaluator(choice, baselines.create(choice, glove=glove))
@@ -163,9 +163,7 @@ def compute_learning_curve(
 def _assign_folds(dataset: Dataset, folds: int, seed: int) -> list[int]:
     """Messages with equal tokens, or with one identity, are duplicates and share a fold."""
     messages = (example.tokenized for example in dataset if example.tokenized)
-    # The keys order the folds, and compressed bytes would vary with the version of zstd.
-    keys = ((m.identity, hash_tokens(zstd.decompress(m.packed_tokens or b""))) for m in messages)
-    groups = group_duplicates(keys)
+    groups = group_duplicates((m.identity, hash_tokens(m.packed_tokens or b"")) for m in messages)
     return split_stratified_folds([example.label for example in dataset], groups, folds, seed)
 
 

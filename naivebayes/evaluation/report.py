@@ -15,7 +15,7 @@ from naivebayes.evaluation.corpus import parse_or_get_empty
 from naivebayes.evaluation.results import WORST_MISTAKE_COUNT, Comparison, Evaluation, Mistake
 from naivebayes.formatting import escape_unprintable
 from naivebayes.mail.parsing.normalization import normalize_text
-from naivebayes.tokenizer import split_words
+from naivebayes.weighted.words import split_words
 
 with require_extra("report"):
     import jinja2

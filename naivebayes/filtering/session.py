@@ -11,8 +11,7 @@ from typing import Final
 from naivebayes.filtering.account import Account, AccountError
 from naivebayes.filtering.maildir import MaildirAccount
 from naivebayes.predictor import Predictor
-from naivebayes.storage.connection import translate_errors
-from naivebayes.storage.files import ModelPath, has_model, resolve_path
+from naivebayes.storage.files import ModelPath, has_model, resolve_path, translate_errors
 lazy from naivebayes.filtering.imap import open_imap
 
 PASSWORD_VARIABLE: Final = "NAIVEBAYES_IMAP_PASSWORD"

@@ -15,7 +15,7 @@ from naivebayes.voting import Classifiers, Tokens
 lazy from naivebayes import parallel
 
 type _IdentifiedExample = tuple[Item, str, bytes]  # with its label and its identity
-type _Result[Label] = tuple[TokenizedMessage | SkippedMessage, Label]
+type _Result = tuple[TokenizedMessage | SkippedMessage, str]
 
 # However short a message is, it takes about as long as this many more bytes would.
 OVERHEAD_BYTES: Final = 500
@@ -42,22 +42,27 @@ def count_examples(
     count_shard = partial(_count_shard, model.recipe)
     if workers:
         workers, unread = parallel.select_workers(workers, unread, _get_example_size)
-    if not workers:
+    if workers:
+        shards = parallel.split_batches(unread, _get_example_size, SHARD_BYTES)
+        results, total = [], model.recipe.train_classifiers()
+        for shard_results, classifiers in parallel.map_batches(count_shard, shards, workers):
+            results += shard_results
+            merge_counts(total, classifiers)
+    else:
         results, total = count_shard(unread)
-        return list(_log_skipped(results)), total
-    shards = parallel.split_batches(unread, _get_example_size, SHARD_BYTES)
-    tokenized: list[tuple[TokenizedMessage, str]] = []
-    total = model.recipe.train_classifiers()
-    for results, classifiers in parallel.map_batches(count_shard, shards, workers):
-        tokenized.extend(_log_skipped(results))
-        merge_counts(total, classifiers)
+    tokenized = []
+    for result, label in results:
+        if isinstance(result, SkippedMessage):
+            log_skipped(*result)
+        else:
+            tokenized.append((result, label))
     return tokenized, total
 
 
 def _count_shard(
     recipe: Recipe, examples: Iterable[_IdentifiedExample]
-) -> tuple[list[_Result[str]], Classifiers]:
-    results: list[_Result[str]] = []
+) -> tuple[list[_Result], Classifiers]:
+    results: list[_Result] = []
 
     def tokenize_shard() -> Iterator[tuple[Tokens, str]]:
         for item, label, identity in examples:
@@ -69,21 +74,8 @@ def _count_shard(
     return results, recipe.train_classifiers(tokenize_shard())
 
 
-def tokenize_examples[Label](
-    recipe: Recipe, examples: Iterable[tuple[Item, Label]], workers: parallel.Workers = None
-) -> Iterator[tuple[TokenizedMessage, Label]]:
-    """For messages that will be learned and classified many times. One past a limit is skipped."""
-    tokenize = partial(_tokenize_example, recipe)
-    return _log_skipped(parallel.map_parallel(tokenize, examples, _get_example_size, workers))
-
-
-def _tokenize_example[Label](recipe: Recipe, example: tuple[Item, Label]) -> _Result[Label]:
-    item, label = example
-    return _tokenize_item(recipe, item, identify_item(item), with_full_reading=True)[0], label
-
-
 def _tokenize_item(
-    recipe: Recipe, item: Item, identity: bytes, with_full_reading: bool = False
+    recipe: Recipe, item: Item, identity: bytes
 ) -> tuple[TokenizedMessage | SkippedMessage, Tokens | None]:
     if isinstance(item, TokenizedMessage):
         return item, unpack_tokens(item.packed_tokens) if item.packed_tokens else None
@@ -91,12 +83,8 @@ def _tokenize_item(
         message = as_message(item.content)
     except SourceError as error:
         return SkippedMessage(item.source, str(error)), None
-    readings = (
-        recipe.extract_readings(message) if with_full_reading else [recipe.extract_tokens(message)]
-    )
-    (packed, tokens), *others = map(pack_tokens, readings)
-    full_reading = others[0][0] if others else None
-    return TokenizedMessage(item.source, identity, packed, item.is_explicit, full_reading), tokens
+    packed_tokens, tokens = pack_tokens(recipe.extract_tokens(message))
+    return TokenizedMessage(item.source, identity, packed_tokens, item.is_explicit), tokens
 
 
 def identify_item(item: Item) -> bytes:
@@ -114,17 +102,7 @@ def _skip_known(
         yield item, label, identity
 
 
-def _log_skipped[Label](
-    results: Iterable[_Result[Label]],
-) -> Iterator[tuple[TokenizedMessage, Label]]:
-    for result, label in results:
-        if isinstance(result, SkippedMessage):
-            log_skipped(*result)
-        else:
-            yield result, label
-
-
-def _get_example_size(example: tuple[Item, *tuple[object, ...]]) -> int:
+def _get_example_size(example: _IdentifiedExample) -> int:
     return estimate_size(example[0])
 
 

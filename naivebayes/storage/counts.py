@@ -9,8 +9,8 @@ from typing import Final
 from naivebayes.bayes import NaiveBayes
 from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
-from naivebayes.storage.connection import InvalidRowsError
 from naivebayes.storage.delta import Delta
+from naivebayes.storage.records import InvalidRowsError
 from naivebayes.voting import Classifiers
 
 type Scope = Sequence[Collection[str]] | None  # by voter, the tokens needed; None for all

@@ -22,15 +22,15 @@ from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part, parse_body
 from naivebayes.mail.parsing.normalization import normalize_characters
 from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
-from naivebayes.storage.connection import InvalidRowsError
 from naivebayes.storage.counts import read_classifiers
 from naivebayes.storage.delta import Delta, count_records, merge_counts, subtract_counts
+from naivebayes.storage.files import validate_tables
 from naivebayes.storage.records import (
+    InvalidRowsError,
     Item,
     Record,
     TokenizedMessage,
     compress_tokens,
-    encode_tokens,
     hash_tokens,
     pack_tokens,
     unpack_tokens,
@@ -60,7 +60,7 @@ class Model(Protocol):
 
 
 def read_description(db: sqlite3.Connection) -> dict[str, Any]:
-    schema.validate_tables(db, ("about", "tallies", "counts", "messages", "sample"))
+    validate_tables(db, ("about", "tallies", "counts", "messages", "sample"))
     rows = db.execute("SELECT recipe, version, m, vocabularies FROM about").fetchall()
     if len(rows) != 1:
         raise InvalidRowsError("the table 'about' must have 1 row")
@@ -102,17 +102,24 @@ def migrate_database(db: sqlite3.Connection, recipe: Recipe) -> None:
 # Legacy records
 
 
-def identify_item(recipe: Recipe, item: Item) -> tuple[bytes, Tokens]:
-    """The identity and the tokens that format 1 gave a message. Both are empty if it had none."""
+def update_legacy_flag(db: sqlite3.Connection) -> bool:
+    """Store and return whether a legacy record remains."""
+    remains = bool(db.execute("SELECT 1 FROM records WHERE is_legacy LIMIT 1").fetchall())
+    schema.write_state(db, "has_legacy_records", remains)
+    return remains
+
+
+def identify_item(recipe: Recipe, item: Item) -> tuple[bytes, bytes]:
+    """The identity and the packed tokens that format 1 gave a message, or two empty values."""
     if isinstance(item, TokenizedMessage):
-        return b"", []
+        return b"", b""
     raw = item.content if isinstance(item.content, bytes) else item.content.raw
     try:
         message = as_message(item.content) if raw is None else parse_format1_message(raw)
     except SourceError:
-        return b"", []
-    tokens = recipe.extract_tokens(message)
-    return hash_tokens(encode_tokens(tokens)), tokens
+        return b"", b""
+    packed_tokens, _ = pack_tokens(recipe.extract_tokens(message))
+    return hash_tokens(packed_tokens), packed_tokens
 
 
 def migrate_records(
@@ -123,9 +130,9 @@ def migrate_records(
     matches: dict[bytes, tuple[bytes, bytes]] = {}  # legacy identity -> identity, packed tokens
     for item, label in examples:
         if isinstance(item, Entry) and (identity := compute_identity(item.content)) not in known:
-            digest, tokens = identify_item(model.recipe, item)
+            digest, packed_tokens = identify_item(model.recipe, item)
             if digest in known and digest not in matches:
-                matches[digest] = identity, pack_tokens(tokens)[0]
+                matches[digest] = identity, packed_tokens
                 known.add(identity)
                 item = TokenizedMessage(item.source, identity, None, item.is_explicit)
         yield item, label
@@ -167,7 +174,7 @@ def expire_records(model: Model, delta: Delta, cutoff: float) -> None:
 
 
 def _hash_record(record: Record) -> bytes:
-    return hash_tokens(encode_tokens(record.get_tokens())) if record.get_size() else b""
+    return hash_tokens(record.packed_tokens) if record.packed_tokens else b""
 
 
 def _count_unattributed(model: Model) -> Classifiers:

@@ -39,7 +39,7 @@ def learn_examples(
 ) -> Changes:
     """Read all `examples` first, so that an error changes nothing and the lock is held briefly."""
     delta = Delta(model.recipe)
-    tokenized, delta.added = count_examples(model, _migrate_records(model, examples), workers)
+    tokenized, delta.added = count_examples(model, migrate_records(model, examples), workers)
     groups: dict[bytes, _Occurrences] = {}
     for message, label in tokenized:
         if message.packed_tokens is not None:  # it is counted already, even if it gets no record
@@ -92,23 +92,6 @@ def _update_record(old: Record | None, group: _Occurrences, counts_copies: bool)
     )
 
 
-def forget_messages(
-    model: TrainingSet, items: Iterable[Item], workers: Workers = None
-) -> list[bool]:
-    """For each message, whether it had been learned."""
-    pairs = _migrate_records(model, ((item, "") for item in items))
-    identities = [identify_item(item) for item, _ in pairs]
-    delta, results = Delta(model.recipe), []
-    with model.transaction(workers):
-        records = model.get_records(identities)
-        for identity in identities:
-            if record := records.pop(identity, None):
-                delta.replace_record(identity, record, None)
-            results.append(record is not None)
-        model.apply_delta(delta)
-    return results
-
-
 def is_learned(model: TrainingSet, item: Item) -> bool:
     with model.snapshot():
         keys = [identify_item(item)]
@@ -117,7 +100,7 @@ def is_learned(model: TrainingSet, item: Item) -> bool:
         return bool(model.get_records(keys))
 
 
-def _migrate_records(
+def migrate_records(
     model: TrainingSet, examples: Iterable[tuple[Item, str]]
 ) -> Iterable[tuple[Item, str]]:
     is_needed = model.get_state("has_legacy_records")

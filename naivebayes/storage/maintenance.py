@@ -1,8 +1,8 @@
-"""Merging and pruning training sets."""
+"""Forgetting messages, and merging and pruning training sets."""
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 from typing import Final
@@ -10,15 +10,34 @@ from typing import Final
 from naivebayes.bayes import UNKNOWN
 from naivebayes.errors import UsageError
 from naivebayes.mail.entry import logger
+from naivebayes.parallel import Workers
 from naivebayes.selection import select_vocabulary
+from naivebayes.storage.batches import identify_item
 from naivebayes.storage.delta import Delta, merge_counts
 from naivebayes.storage.files import has_model, shrink_file
-from naivebayes.storage.learning import Changes
-from naivebayes.storage.records import pack_tokens
+from naivebayes.storage.learning import Changes, migrate_records
+from naivebayes.storage.records import Item, pack_tokens
 from naivebayes.storage.training_set import TrainingSet
 lazy from naivebayes.storage import format1
 
 SECONDS_PER_DAY: Final = 24 * 60 * 60
+
+
+def forget_messages(
+    model: TrainingSet, items: Iterable[Item], workers: Workers = None
+) -> list[bool]:
+    """For each message, whether it had been learned."""
+    pairs = migrate_records(model, ((item, "") for item in items))
+    identities = [identify_item(item) for item, _ in pairs]
+    delta, results = Delta(model.recipe), []
+    with model.transaction(workers):
+        records = model.get_records(identities)
+        for identity in identities:
+            if record := records.pop(identity, None):
+                delta.replace_record(identity, record, None)
+            results.append(record is not None)
+        model.apply_delta(delta)
+    return results
 
 
 def merge_models(model: TrainingSet, others: Sequence[TrainingSet]) -> Changes:

@@ -1,5 +1,6 @@
 """What the training set keeps of each message."""
 
+import sqlite3
 from dataclasses import dataclass
 from functools import cache
 from typing import Final
@@ -8,10 +9,13 @@ lazy from hashlib import blake2b
 
 from naivebayes.errors import UsageError
 from naivebayes.mail import Entry
-from naivebayes.storage.connection import InvalidRowsError
 from naivebayes.voting import Tokens
 
 _VOTER_SEPARATOR: Final = b"\xff"  # never occurs in UTF-8
+
+
+class InvalidRowsError(sqlite3.DatabaseError):
+    """A model's tables or rows fail validation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,7 @@ class Record:
         return unpack_tokens(self.packed_tokens, voter_index)
 
 
-def encode_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
+def _encode_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
     """UTF-8, with a NUL after each token and the byte 0xFF between voters."""
     try:
         texts = ["\0".join([*voter_tokens, ""]) for voter_tokens in tokens]
@@ -72,10 +76,10 @@ def _get_compressor() -> zstd.ZstdCompressor:
 def pack_tokens(tokens: Tokens) -> tuple[bytes, Tokens]:
     """Also the tokens as they will unpack, which differ if one has a NUL or a lone surrogate."""
     try:
-        encoded = encode_tokens(tokens, errors="strict")
+        encoded = _encode_tokens(tokens, errors="strict")
         is_exact = encoded.count(0) == sum(map(len, tokens))
     except UnicodeEncodeError:
-        encoded, is_exact = encode_tokens(tokens), False
+        encoded, is_exact = _encode_tokens(tokens), False
     packed = compress_tokens(encoded)
     return packed, tokens if is_exact else unpack_tokens(packed)
 
@@ -91,4 +95,5 @@ def unpack_tokens(packed_tokens: bytes, voter_index: int | None = None) -> Token
 
 
 def hash_tokens(packed_tokens: bytes) -> bytes:
-    return blake2b(packed_tokens, digest_size=16).digest()
+    """The same for equal tokens, whichever version of Zstandard packed them."""
+    return blake2b(zstd.decompress(packed_tokens), digest_size=16).digest()

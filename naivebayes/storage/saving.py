@@ -7,13 +7,20 @@ from pathlib import Path
 lazy import pickle
 
 from naivebayes.errors import ModelError
-from naivebayes.recipes import DEFAULT, Recipe
+from naivebayes.features import DEFAULT
+from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
-from naivebayes.storage.connection import connect_database, read_pragma, translate_errors
 from naivebayes.storage.counts import write_counts
 from naivebayes.storage.delta import Delta
-from naivebayes.storage.files import has_model, open_transaction, validate_format
+from naivebayes.storage.files import (
+    has_model,
+    list_tables,
+    open_transaction,
+    translate_errors,
+    validate_format,
+)
 from naivebayes.storage.records import Record
+from naivebayes.storage.schema import connect_database, read_pragma
 from naivebayes.storage.training_set import TrainingSet
 from naivebayes.storage.versions import build_recipe, describe_recipe, read_recipe
 
@@ -75,13 +82,13 @@ def save_model(model: TrainingSet, file: Path) -> None:
 
 
 def _read_origin(db: sqlite3.Connection, file: Path) -> _Origin:
-    if "state" not in schema.list_tables(db):
+    if "state" not in list_tables(db):
         return _Origin(file)
     return _Origin(file, schema.read_state(db, "model_id"), schema.read_state(db, "revision"))
 
 
 def _write_model(db: sqlite3.Connection, model: TrainingSet) -> None:
-    for name in schema.list_tables(db):
+    for name in list_tables(db):
         db.execute(f'DROP TABLE "{name.replace('"', '""')}"')
     schema.create_tables(db)
     with model.snapshot() as source:

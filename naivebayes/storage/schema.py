@@ -8,8 +8,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Final
 
-from naivebayes.storage.connection import InvalidRowsError
-from naivebayes.storage.records import Record
+from naivebayes.storage.records import InvalidRowsError, Record
 
 APPLICATION_ID: Final = int.from_bytes(b"NBay")
 FORMAT_VERSION: Final = 2
@@ -28,6 +27,19 @@ TABLES: Final = {
 MIN_INDEXED_COUNT: Final = 20
 
 
+def connect_database(path: str = ":memory:", **options: Any) -> sqlite3.Connection:
+    db: sqlite3.Connection = sqlite3.connect(
+        path, isolation_level=None, check_same_thread=False, **options
+    )
+    db.execute("PRAGMA secure_delete = ON")  # what is forgotten leaves the disk too
+    db.execute("PRAGMA page_size = 16384")  # for a new database: records pack better
+    return db
+
+
+def read_pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchone()[0])
+
+
 def create_tables(db: sqlite3.Connection) -> None:
     """Create the tables that are missing, and mark the database with its format."""
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -38,16 +50,6 @@ def create_tables(db: sqlite3.Connection) -> None:
         "CREATE INDEX IF NOT EXISTS frequent_counts ON counts (total_id, count)"
         f" WHERE count >= {MIN_INDEXED_COUNT}"
     )
-
-
-def list_tables(db: sqlite3.Connection) -> set[str]:
-    query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"
-    return {name for (name,) in db.execute(query)}
-
-
-def validate_tables(db: sqlite3.Connection, expected: Iterable[str] = TABLES) -> None:
-    if missing := set(expected) - list_tables(db):
-        raise InvalidRowsError(f"the table {min(missing)!r} is missing")
 
 
 def parse_json(text: object) -> Any:

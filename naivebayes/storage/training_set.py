@@ -12,23 +12,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
-from typing import Any, Final, Self
+from typing import Any, Self
 
 from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
-from naivebayes.storage.connection import connect_database, read_pragma, translate_errors
 from naivebayes.storage.delta import Delta, count_records
 from naivebayes.storage.records import Record
+from naivebayes.storage.schema import connect_database, read_pragma
 from naivebayes.voting import Classifiers, Scorer, Tokens
 lazy from naivebayes.parallel import Workers
-lazy from naivebayes.storage import counts, files, versions
-lazy from naivebayes.weighted.fitting import fit_weights
-lazy from naivebayes.weighted.scorer import WeightedScorer
-
-# Weights move slowly, so they are refitted only when this fraction of the messages has changed.
-REFIT_FRACTION: Final = 0.1
-# Weights that another version of the method fitted are refitted by the next change.
-FIT_VERSION: Final = 2
+lazy from naivebayes.storage import counts, files, format1, versions, weights
 
 
 class TrainingSet:
@@ -62,15 +55,17 @@ class TrainingSet:
     def snapshot(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         """All reads inside the block see the same model."""
         with self._lock:
-            if self._db is not None or not (self.file or write):
-                yield self._db or self._private_db
+            if self._db is not None:
+                yield self._db
                 return
             try:
                 with self._open_database(write) as self._db:
                     yield self._db
-            except BaseException:
+            except BaseException as error:
                 if write:  # the rows are rolled back, and the counts will be read from them again
                     self._clear_caches()
+                if isinstance(error, sqlite3.Error):
+                    raise files.convert_error(str(self.file or "the model"), error) from error
                 raise
             finally:
                 self._db = None
@@ -85,7 +80,8 @@ class TrainingSet:
             change_count, self._is_changing = db.total_changes, True
             try:
                 yield db
-                self._refit_if_stale(workers)
+                if self.recipe.is_weighted and weights.are_stale(db, self.messages):
+                    weights.refit_weights(db, self.recipe, self.get_scorer(), workers)
                 if db.total_changes != change_count:
                     self._revision = schema.write_random_state(db, "revision")
             finally:
@@ -106,8 +102,9 @@ class TrainingSet:
                 if not schema.has_count_rows(self._private_db):
                     with TrainingSet.copy_database(db, self.recipe).snapshot() as upgraded:
                         upgraded.backup(self._replace_private_db())
-        with translate_errors(str(self.file or "the model in memory")), self._private_db as db:
-            db.execute("BEGIN")  # the block commits it, or rolls it back
+        with self._private_db as db:
+            if write:
+                db.execute("BEGIN")  # the block commits it, or rolls it back
             yield db
 
     @classmethod
@@ -197,9 +194,11 @@ class TrainingSet:
             self._scorer = None
             delta.apply_counts(classifiers)
             schema.write_records(db, delta.records)
-            has_legacy_records = self._update_legacy_flag(db, delta)
+            is_any_legacy = any(record and record.is_legacy for record in delta.records.values())
+            if is_any_legacy or self.get_state("has_legacy_records"):
+                is_any_legacy = format1.update_legacy_flag(db)
             # A legacy record may lack its tokens, so the counts could not be restored from them.
-            if self.file or self.all_counts is None or has_legacy_records:
+            if self.file or self.all_counts is None or is_any_legacy:
                 counts.write_counts(db, classifiers, delta if schema.has_count_rows(db) else None)
             else:
                 schema.delete_count_rows(db)
@@ -213,26 +212,3 @@ class TrainingSet:
     def discard_weights(self) -> None:
         """Have the weights refitted, however little has changed."""
         self.set_state("fit_version", None)
-
-    def _update_legacy_flag(self, db: sqlite3.Connection, delta: Delta) -> bool:
-        is_any_added = any(record and record.is_legacy for record in delta.records.values())
-        if not is_any_added and not self.get_state("has_legacy_records"):
-            return False
-        remaining = db.execute("SELECT 1 FROM records WHERE is_legacy LIMIT 1").fetchall()
-        self.set_state("has_legacy_records", bool(remaining))
-        return bool(remaining)
-
-    def _refit_if_stale(self, workers: Workers = None) -> None:
-        if not self.recipe.is_weighted or len(messages := self.messages) < 2:
-            return
-        has_drifted = self.get_state("unfitted", 0) > REFIT_FRACTION * messages.total()
-        if has_drifted or self.get_state("fit_version") != FIT_VERSION:
-            scorer = self.get_scorer()
-            assert isinstance(scorer, WeightedScorer)
-            # Identities are hashes, so this order is random, and no order of learning changes it.
-            records = [each for _, each in sorted(self.get_records().items()) if each.get_size()]
-            trust = {voter.name: voter.trust for voter in self.recipe.voters}
-            scorer.set_weights(fit_weights(scorer, trust, records, workers))
-            self.set_state("weights", scorer.weights)
-            self.set_state("fit_version", FIT_VERSION)
-            self.set_state("unfitted", 0)

@@ -5,9 +5,12 @@ from dataclasses import asdict, replace
 from typing import Any, Final
 
 from naivebayes.errors import ModelError
-from naivebayes.recipes import RECIPES, PartTokenizer, Recipe, make_classic_recipe
+from naivebayes.features import DEFAULT
+from naivebayes.recipes import CLASSIC, RECIPE_NAMES, PartTokenizer, Recipe, make_classic_recipe
 from naivebayes.storage import schema
-from naivebayes.storage.connection import InvalidRowsError, read_pragma
+from naivebayes.storage.files import validate_tables
+from naivebayes.storage.records import InvalidRowsError
+from naivebayes.storage.schema import read_pragma
 from naivebayes.tokenizer import Tokenizer, tokenize, words
 lazy from naivebayes.storage import format1
 
@@ -55,8 +58,8 @@ def describe_recipe(recipe: Recipe) -> dict[str, Any]:
 
 def build_recipe(description: dict[str, Any]) -> Recipe | None:
     """None if the description is incomplete, because the recipe has a user's function."""
-    if description["name"] in RECIPES:
-        return RECIPES[description["name"]]
+    if description["name"] in RECIPE_NAMES:
+        return CLASSIC if description["name"] == "classic" else DEFAULT
     if not (stored := description.get("tokenizer") or description.get("variant_tokenizer")):
         return None
     recipe = make_classic_recipe(
@@ -72,7 +75,7 @@ def build_recipe(description: dict[str, Any]) -> Recipe | None:
 def read_recipe(db: sqlite3.Connection, given: Recipe | None, file_name: str) -> Recipe:
     """The recipe of a model file, which must match `given` if there is one."""
     if read_pragma(db, "user_version") == schema.FORMAT_VERSION:
-        schema.validate_tables(db)
+        validate_tables(db)
         description = schema.read_state(db, "recipe")
     else:
         description = format1.read_description(db)

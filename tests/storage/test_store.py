@@ -254,7 +254,7 @@ def test_only_corruption_is_reported_as_damage(trained, monkeypatch, error):
     def fail(*args, **kwargs):
         raise error
 
-    monkeypatch.setattr("naivebayes.storage.files.connect_database", fail)
+    monkeypatch.setattr("naivebayes.storage.files._connect_file", fail)
     with pytest.raises((TypeError, NaiveBayesError), match=str(error)) as caught:
         Predictor.load(trained)
     assert not {"damaged", "delete"} & set(str(caught.value).split())

@@ -9,13 +9,13 @@ from itertools import islice
 from typing import IO
 
 from naivebayes.errors import EmptySourceError, SourceError, UsageError
-from naivebayes.formatting import escape_unprintable
 from naivebayes.mail.entry import Entry, TableOptions
 from naivebayes.mail.parsing.message import Message, parse_message
 from naivebayes.mail.sources.files import File, read_remainder
 from naivebayes.mail.sources.formats import is_mail
 from naivebayes.mail.sources.mailboxes import read_messages
 from naivebayes.mail.sources.walker import Source, get_source_name, list_source, walk_files
+lazy from naivebayes.formatting import escape_unprintable
 lazy from naivebayes.mail.sources import headerless
 lazy from naivebayes.mail.sources.paths import find_container, is_path_list
 lazy from naivebayes.mail.tables.reader import read_table
