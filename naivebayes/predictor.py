@@ -174,9 +174,8 @@ class Predictor:
     ) -> Self:
         """Copy a model file into memory. If its recipe has your own functions, pass it again."""
         predictor = cls(false_positive_cost=false_positive_cost)
-        predictor.model = saving.load_model(
-            resolve_path(path), _resolve_recipe(recipe) if recipe else None
-        )
+        given = _resolve_recipe(recipe) if recipe else None
+        predictor.model = saving.load_model(resolve_path(path), given)
         return predictor
 
     @classmethod
@@ -190,10 +189,8 @@ class Predictor:
     ) -> Self:
         """Work on a model file in place: each change is written at once, as one transaction."""
         predictor = cls(false_positive_cost=false_positive_cost)
-        file = resolve_path(path)
-        predictor.model = saving.open_model(
-            file, _resolve_recipe(recipe) if recipe else None, create
-        )
+        given = _resolve_recipe(recipe) if recipe else None
+        predictor.model = saving.open_model(resolve_path(path), given, create)
         return predictor
 
     def __getstate__(self) -> dict[str, Any]:

@@ -49,6 +49,13 @@ def read_classifiers(db: sqlite3.Connection, recipe: Recipe, scope: Scope) -> Cl
     return classifiers
 
 
+def list_changed_tokens(delta: Delta) -> Scope:
+    return [
+        set[str]().union(*added.counts.values(), *removed.counts.values())
+        for added, removed in zip(delta.added.values(), delta.removed.values(), strict=True)
+    ]
+
+
 def write_counts(db: sqlite3.Connection, classifiers: Classifiers, delta: Delta | None) -> None:
     """Write the rows that `delta` has changed or, without one, all rows into empty tables."""
     for name, classifier in classifiers.items():

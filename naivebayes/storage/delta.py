@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from naivebayes.errors import UsageError
 from naivebayes.recipes import Recipe
 from naivebayes.storage.records import Record, unpack_tokens
-from naivebayes.voting import Classifiers, Tokens
+from naivebayes.voting import Classifiers
 
 
 class Delta:
@@ -51,13 +51,6 @@ class Delta:
             examples = ((unpack_tokens(packed), label) for packed, label in copies.elements())
             merge_counts(total, self.recipe.train_classifiers(examples))
         self._uncounted.clear()
-
-    def list_changed_tokens(self) -> Tokens:
-        """For each voter, the tokens whose counts may change."""
-        return [
-            list(set[str]().union(*added.counts.values(), *removed.counts.values()))
-            for added, removed in zip(self.added.values(), self.removed.values(), strict=True)
-        ]
 
     def apply_counts(self, classifiers: Classifiers) -> None:
         for name, classifier in classifiers.items():

@@ -18,7 +18,7 @@ from naivebayes.recipes import Recipe
 from naivebayes.storage import schema
 from naivebayes.storage.delta import Delta, count_records
 from naivebayes.storage.records import Record
-from naivebayes.storage.schema import connect_database, read_pragma
+from naivebayes.storage.schema import FORMAT_VERSION, connect_database, read_pragma
 from naivebayes.voting import Classifiers, Scorer, Tokens
 lazy from naivebayes.parallel import Workers
 lazy from naivebayes.storage import counts, files, format1, versions, weights
@@ -91,7 +91,7 @@ class TrainingSet:
     def _open_database(self, write: bool) -> Iterator[sqlite3.Connection]:
         if self.file and (write or files.has_model(self.file)):
             with files.open_transaction(self.file, write) as db:
-                if write or read_pragma(db, "user_version") == schema.FORMAT_VERSION:
+                if write or read_pragma(db, "user_version") == FORMAT_VERSION:
                     versions.upgrade_database(db, self.recipe, str(self.file))
                     revision = schema.read_state(db, "revision")
                     if revision != self._revision:
@@ -112,7 +112,7 @@ class TrainingSet:
         """A model in memory with the contents of `source`, in the current format."""
         model = cls(recipe)
         source.backup(model._replace_private_db())
-        if read_pragma(source, "user_version") != schema.FORMAT_VERSION:
+        if read_pragma(source, "user_version") != FORMAT_VERSION:
             with model.transaction() as db:
                 versions.upgrade_database(db, recipe, "the model in memory")
         return model
@@ -172,9 +172,8 @@ class TrainingSet:
             is_variant = self.recipe.variant or (is_pruned and not self.recipe.is_weighted)
             scope = [set[str]().union(*lists) for lists in zip(*readings, strict=True)]
             classifiers = self.get_classifiers(None if is_variant else scope or None)
-            scorer = self.recipe.create_scorer(
-                classifiers, self.get_state("weights", {}), is_pruned
-            )
+            fitted = self.get_state("weights", {})
+            scorer = self.recipe.create_scorer(classifiers, fitted, is_pruned)
             self._scorer = scorer if classifiers is self.all_counts else None
             return scorer
 
@@ -190,7 +189,7 @@ class TrainingSet:
         with self.transaction() as db:
             delta.finish_counting()
             labels = self.messages.keys()
-            classifiers = self.all_counts or self.get_classifiers(delta.list_changed_tokens())
+            classifiers = self.all_counts or self.get_classifiers(counts.list_changed_tokens(delta))
             self._scorer = None
             delta.apply_counts(classifiers)
             schema.write_records(db, delta.records)
