@@ -52,6 +52,14 @@ _NAMES_BY_ROLE: Final = {
 }
 # A mailbox inside one of these has the same role, as Trash/Old is trash.
 _INHERITED_ROLES: Final = frozenset({"junk", "trash", "sent", "drafts", "chats"})
+# Exchange lists these beside the mail, and fills them with placeholders. They are in English,
+# German, French, Spanish, Portuguese, Italian, Dutch, Russian, Chinese and Japanese.
+_GROUPWARE_NAMES: Final = """calendar, contacts, suggested contacts, tasks, notes, journal,
+    sync issues, conversation history, rss feeds, rss subscriptions, kalender, kontakte, aufgaben,
+    notizen, synchronisierungsprobleme, calendrier, tâches, problèmes de synchronisation,
+    calendario, contactos, tareas, notas, diario, contatos, tarefas, contatti, attività, agenda,
+    contactpersonen, taken, notities, календарь, контакты, задачи, заметки, 日历, 联系人, 任务,
+    予定表, 連絡先, タスク"""
 
 MAILBOX_SUFFIX: Final = re.compile(
     r"(?<=[^/\\])(?:\.(?:mbox|mbx|sbd|zip|tar|tgz|gz|bz2|xz|zst))+(?=[/\\]|$)", re.IGNORECASE
@@ -71,6 +79,11 @@ def get_mailbox_role(name: str) -> str | None:
     return next(inherited_roles, roles[-1] if roles else None)
 
 
+def is_groupware_mailbox(name: str) -> bool:
+    """Whether `name` is at or below a top-level mailbox such as Calendar. `Work/Tasks` is not."""
+    return any(_make_key(top) in _GROUPWARE_KEYS for top in split_mailbox_name(name)[:1])
+
+
 def split_mailbox_name(name: str) -> list[str]:
     """The levels of the hierarchy in `name`, outermost first, without suffixes such as `.mbox`."""
     return list(filter(None, _HIERARCHY_SEPARATOR.split(MAILBOX_SUFFIX.sub("", name))))
@@ -79,7 +92,7 @@ def split_mailbox_name(name: str) -> list[str]:
 @lru_cache(maxsize=1024)
 def get_component_role(component: str) -> str | None:
     """The role of one level of a mailbox name, or of one Gmail label."""
-    return _ROLE_BY_KEY.get(_make_key(_MODIFIED_UTF7.sub(_decode_modified_utf7, component)))
+    return _ROLE_BY_KEY.get(_make_key(component))
 
 
 def _decode_modified_utf7(match: re.Match[str]) -> str:
@@ -89,9 +102,11 @@ def _decode_modified_utf7(match: re.Match[str]) -> str:
 
 def _make_key(name: str) -> str:
     """Ignore case, accents, spaces and punctuation, so that `Junk-E-Mail` equals `junk email`."""
+    name = _MODIFIED_UTF7.sub(_decode_modified_utf7, name)
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
 _ROLE_BY_KEY: Final = {
     _make_key(name): role for role, names in _NAMES_BY_ROLE.items() for name in names.split(",")
 }
+_GROUPWARE_KEYS: Final = frozenset(map(_make_key, _GROUPWARE_NAMES.split(",")))
