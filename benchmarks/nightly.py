@@ -1,10 +1,10 @@
-"""Replay a mailbox night by night, and count the errors of `filter` under two habits of the user.
+"""Replay a mailbox night by night, and count the errors of `filter` under three habits of the user.
 
     python benchmarks/nightly.py CORPUS [--seed N] [--historical]
 
 Each day, mail is delivered to a Maildir's inbox or Junk by the current model. Each night, `train`
 runs. The next day, the user moves false positives to the inbox, and either moves the missed spam to
-Junk or deletes it.
+Junk or deletes it. A user who "corrects nothing" reads all mail, and leaves it where it is.
 """
 
 import random
@@ -32,6 +32,8 @@ def replay_nights(examples, root, habit, is_historical):
     missed, false_positives = [], []
     missed_count = false_positive_count = 0
     for day in range(DAY_COUNT + 1):
+        if habit == "corrects nothing":
+            missed, false_positives = [], []
         for file in false_positives:
             file.rename(inbox / file.name)
         for file in missed:
@@ -50,9 +52,6 @@ def replay_nights(examples, root, habit, is_historical):
                 (false_positives if is_flagged else missed).append(file)
         missed_count += len(missed)
         false_positive_count += len(false_positives)
-        if habit == "deletes, once learned as ham":
-            for file in missed:
-                predictor.learn(file, "ham")
         train_on_sources(predictor, spam=[str(junk.parent)], ham=[str(root)])
     return missed_count, false_positive_count
 
@@ -64,11 +63,13 @@ def replay_nights(examples, root, habit, is_historical):
 def main(corpus, seed, historical):
     examples = list(read_corpus(corpus))
     random.Random(seed).shuffle(examples)
-    rows = [["the user", "missed spam", "false positives"]]
-    for habit in "moves", "deletes", "deletes, once learned as ham":
+    delivered = examples[INITIAL_COUNT : INITIAL_COUNT + DAY_COUNT * DAILY_COUNT]
+    spam_count = sum(label == "spam" for _, label in delivered)
+    rows = [["the user", "missed spam", "false positives", "spam caught"]]
+    for habit in "moves", "deletes", "corrects nothing":
         with tempfile.TemporaryDirectory() as directory:
             counts = replay_nights(examples, Path(directory), habit, historical)
-        rows.append([habit, *map(str, counts)])
+        rows.append([habit, *map(str, counts), f"{1 - counts[0] / spam_count:.0%}"])
     print(format_table(rows))
 
 

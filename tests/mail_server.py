@@ -1,10 +1,8 @@
 """A Maildir, and a Dovecot on loopback, with the same methods for acting as the user."""
 
 import getpass
-import grp
 import itertools
 import os
-import pwd
 import shutil
 import signal
 import socket
@@ -14,15 +12,21 @@ import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+lazy import grp
+lazy import pwd
 
 from imapclient import IMAPClient
 
-DOVECOT = shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
+IS_POSIX = os.name == "posix"  # elsewhere, the tests that need a server or an agent are skipped
+DOVECOT = IS_POSIX and shutil.which("dovecot", path=f"{os.environ['PATH']}:/usr/sbin")
 # Dovecot refuses to access mail as root.
-MAIL_USER = pwd.getpwnam("nobody" if os.geteuid() == 0 else getpass.getuser())
+MAIL_USER = IS_POSIX and pwd.getpwnam("nobody" if os.geteuid() == 0 else getpass.getuser())
 PASSWORD = 'correct "horse" \\ ü'
 ASCII_PASSWORD = 'battery "staple"'  # for the same users at example.net
 IMAP_FLAGS = {"S": b"\\Seen", "R": b"\\Answered", "F": b"\\Flagged", "T": b"\\Deleted"}
+IMAP_FLAGS |= {"j": b"$Junk", "n": b"$NotJunk"}
+KEYWORDS = "9 $Junk\n13 $NotJunk\n"  # the same letters in a Maildir
+SEPARATOR = ":2," if IS_POSIX else "!2,"
 
 CONFIGURATION = """
 base_dir = {root}/run
@@ -152,8 +156,8 @@ def run_dovecot(settings=""):
 class MaildirAccount:
     """Flags are Maildir's letters, and the inbox is named INBOX."""
 
-    def __init__(self, root):
-        self.root, self.location = root, str(root)
+    def __init__(self, root, keywords=""):
+        self.root, self.location, self.keywords = root, str(root), keywords
         self.sequence_numbers = itertools.count()
         self.create("INBOX")
 
@@ -163,12 +167,19 @@ class MaildirAccount:
     def create(self, mailbox):
         for name in "cur", "new", "tmp":
             (self.get_path(mailbox) / name).mkdir(parents=True, exist_ok=True)
+        if self.keywords:
+            (self.get_path(mailbox) / "dovecot-keywords").write_text(self.keywords)
+
+    def rename(self, mailbox, name):
+        self.get_path(mailbox).rename(self.get_path(name))
 
     def add(self, mailbox, content, flags="", received_at=None):
         self.create(mailbox)
         received_at = int(received_at or time.time())
         name = f"{received_at}.M{next(self.sequence_numbers):06}P1.host"
-        path = self.get_path(mailbox) / (f"cur/{name}:2,{flags}" if flags else f"new/{name}")
+        path = self.get_path(mailbox) / (
+            f"cur/{name}{SEPARATOR}{flags}" if flags else f"new/{name}"
+        )
         path.write_bytes(content)
         os.utime(path, (received_at, received_at))
         return path
@@ -188,7 +199,9 @@ class MaildirAccount:
 
     def set_flags(self, mailbox, content, flags):
         path = self.find(mailbox, content)
-        path.rename(path.parent.parent / "cur" / f"{path.name.partition(':')[0]}:2,{flags}")
+        path.rename(
+            path.parent.parent / "cur" / (path.name.partition(SEPARATOR)[0] + SEPARATOR + flags)
+        )
 
     def delete(self, mailbox, content):
         self.find(mailbox, content).unlink()
@@ -196,7 +209,7 @@ class MaildirAccount:
     def read(self, mailbox):
         """Each message's content and flags, sorted."""
         files = self.list_files(mailbox)
-        return sorted((path.read_bytes(), path.name.partition(":2,")[2]) for path in files)
+        return sorted((path.read_bytes(), path.name.partition(SEPARATOR)[2]) for path in files)
 
 
 class ImapAccount:
@@ -226,6 +239,10 @@ class ImapAccount:
         if mailbox not in self.mailboxes:
             self.client.create_folder(mailbox)
             self.mailboxes.add(mailbox)
+
+    def rename(self, mailbox, name):
+        self.client.rename_folder(mailbox, name)
+        self.mailboxes ^= {mailbox, name}
 
     def add(self, mailbox, content, flags="", received_at=None):
         self.create(mailbox)

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
@@ -14,8 +15,7 @@ from naivebayes.cli import options
 from naivebayes.cli.output import describe_contents, print_note
 from naivebayes.formatting import escape_unprintable
 lazy from naivebayes.filtering.session import open_account, open_model
-lazy from naivebayes.filtering.sync import SyncRun
-lazy from naivebayes.inspection import MIN_RECOMMENDED_MESSAGES
+lazy from naivebayes.filtering.sync import MIN_COUNTS_TO_MOVE, SyncRun
 
 # Without a terminal, a line of progress is printed after every this many messages.
 PROGRESS_INTERVAL: Final = 1000
@@ -24,7 +24,9 @@ PROGRESS_INTERVAL: Final = 1000
 @click.command()
 @click.argument("mailbox")
 @click.option("--dry-run", is_flag=True, help="Show what would be moved, and change nothing.")
-@click.option("--junk", metavar="NAME", help="The mailbox for spam. Default: the account's Junk.")
+@click.option("--junk", metavar="NAME", multiple=True, help="A mailbox of spam. Repeatable.")
+@click.option("--exclude", metavar="NAME", multiple=True, help="A mailbox to ignore. Repeatable.")
+@click.option("--unsure", metavar="NAME", help="Move probable spam that is not sure here.")
 @click.option(
     "--password-command",
     metavar="COMMAND",
@@ -45,7 +47,9 @@ PROGRESS_INTERVAL: Final = 1000
 def sync(
     mailbox: str,
     dry_run: bool,
-    junk: str | None,
+    junk: tuple[str, ...],
+    exclude: tuple[str, ...],
+    unsure: str | None,
     password_command: str | None,
     oauth2: bool,
     timeout: float,
@@ -59,11 +63,10 @@ def sync(
     """
     verb = "would move" if dry_run else "moved"
 
-    def print_progress(fetched_count: int, total_count: int) -> None:
-        bar.total = total_count
+    def print_progress(name: str, count: int, total_count: int) -> None:
         bar.update()
-        if bar.disable and fetched_count % PROGRESS_INTERVAL == 0:
-            print_note(f"fetched {fetched_count:,} of {total_count:,} messages")
+        if bar.disable and count % PROGRESS_INTERVAL == 0:
+            print_note(f"fetched {count:,} of {total_count:,} messages from {name}")
 
     tqdm.monitor_interval = 0  # no thread of its own, since workers may be forked
     with (
@@ -72,29 +75,35 @@ def sync(
         open_account(mailbox, password_command, oauth2=oauth2, timeout=timeout) as account,
         tqdm(unit=" messages", leave=False, disable=not sys.stderr.isatty()) as bar,
     ):
-        run = SyncRun(predictor, account, junk, executor=workers, on_fetch=print_progress)
-        run.resume_move(dry_run)
-        report = run.learn_mailboxes()
+        run = SyncRun(predictor, account, junk, exclude, unsure, print_progress)
+        moved_counts = Counter([] if dry_run else [run.resume_move()])
+        run.learn_mailboxes(workers)
         bar.close()
-        moved_count = 0
-        for move in report.moves if dry_run else run.move_spam(report.moves):
-            cells = verb, f"{move.probability:.4f}", move.key, move.sender, move.subject
-            click.echo("\t".join(map(escape_unprintable, cells)))
-            moved_count += 1
+        for move in run.find_moves():
+            if dry_run or run.apply_move(move):
+                key, _, probability, message = move
+                cells = verb, f"{probability:.4f}", key, message.sender, message.subject
+                click.echo("\t".join(map(escape_unprintable, cells)))
+                moved_counts[move.destination] += 1
 
-    for name, count in report.fetched_counts.items():
+    if dry_run or run.evidence.is_first_run:
+        for name, marks in reversed(run.marks.items()):
+            role = "mostly spam" if name in run.evidence.spam_mailboxes else run.roles[name]
+            click.echo(escape_unprintable(f"{len(marks):7,} in {name} ({role})"))
+    for name, count in run.fetched_counts.items():
         click.echo(escape_unprintable(f"{count:7,} fetched from {name}"))
+    moves = ", ".join(
+        f"{moved_counts[name]} {'to move' if dry_run else 'moved'} to {escape_unprintable(name)}"
+        for name in filter(None, [run.junk, unsure])
+    )
     contents = "Nothing was changed." if dry_run else describe_contents(path, predictor)
     click.echo(
-        f"{report.learned_count} learned, {report.relabelled_count} relabelled, "
-        f"{report.deferred_count} deferred, {moved_count} {'to move' if dry_run else 'moved'} to "
-        f"{escape_unprintable(run.junk)}. {contents}"
+        f"{run.learned_count} learned, {run.relabelled_count} relabelled, "
+        f"{run.deferred_count} deferred, {moves}. {contents}"
     )
-    if not report.has_enough_mail:
-        click.echo(
-            f"No mail is moved until the model has {MIN_RECOMMENDED_MESSAGES} messages each "
-            "of spam and ham."
-        )
+    if not run.can_filter():
+        minimum = " and ".join(f"{count} {label}" for label, count in MIN_COUNTS_TO_MOVE.items())
+        print_note(f"No mail is moved until the model has {minimum}.")
 
 
 @contextmanager

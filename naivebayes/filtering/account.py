@@ -1,31 +1,31 @@
 """What `sync` needs from a mail account. `maildir.py` and `imap.py` implement it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Final, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final, NamedTuple, Protocol
 
 from naivebayes.errors import NaiveBayesError
 
 INBOX: Final = "INBOX"
+
+# A message has one of these marks, or else "". The last two are keywords of RFC 9051.
+IMPORTANT: Final = "answered or flagged"
+JUNK: Final = "$junk"
+NOT_JUNK: Final = "$notjunk"
 
 
 class AccountError(NaiveBayesError):
     """An account cannot be opened, read or changed safely."""
 
 
-class UnmovableError(AccountError):
-    """One message cannot be moved safely, and a retry would not help."""
+class MailboxError(AccountError):
+    """A command failed on one mailbox or message, and the others are still usable."""
 
 
-@dataclass(frozen=True, slots=True)
-class MessageInfo:
-    """What an account knows about a message without reading its content."""
-
+class StoredMessage(NamedTuple):
     key: str  # identifies the message within its mailbox, across runs
-    size: int
+    content: bytes  # empty if it exceeds the size limit
     received_at: float  # Unix time
     is_seen: bool
-    is_marked: bool  # answered or flagged by the user
 
 
 class Account(Protocol):
@@ -39,14 +39,11 @@ class Account(Protocol):
     def list_mailboxes(self) -> dict[str, str | None]:
         """Each mailbox's name and role. The preferred mailbox of a role is listed first."""
 
-    def list_keys(self, mailbox: str) -> list[str]:
-        """The keys of the messages that are not marked as deleted."""
+    def list_messages(self, mailbox: str) -> dict[str, str]:
+        """The key and the mark of each message that is not flagged as deleted."""
 
-    def fetch_info(self, mailbox: str, keys: Sequence[str]) -> list[MessageInfo]: ...
-
-    def fetch_contents(
-        self, mailbox: str, messages: Sequence[MessageInfo]
-    ) -> Iterator[tuple[MessageInfo, bytes]]: ...
+    def fetch_messages(self, mailbox: str, keys: Sequence[str]) -> Iterator[StoredMessage]:
+        """A message that cannot be read is logged and skipped."""
 
     def prepare_move(self, key: str, destination: str) -> str:
         """A checkpoint for `move`. Raises AccountError if no move would be safe."""
@@ -56,3 +53,9 @@ class Account(Protocol):
 
         Repeating an interrupted call with the same arguments completes it, without a duplicate.
         """
+
+
+def select_mark(marks: Iterable[str]) -> str:
+    """The mark that decides, among those of one message. Contradictory keywords cancel out."""
+    keywords = {JUNK, NOT_JUNK}.intersection(marks := set(marks))
+    return keywords.pop() if len(keywords) == 1 else IMPORTANT if IMPORTANT in marks else ""

@@ -4,8 +4,9 @@ import re
 from math import log
 from typing import Final
 
-from naivebayes.mail import parse_message
+from naivebayes.filtering.correspondents import Correspondents
 from naivebayes.mail.parsing.headers import ENVELOPE_LINE
+from naivebayes.mail.parsing.message import parse_message, split_message
 from naivebayes.predictor import Predictor
 from naivebayes.voting import SPAM, SURE_SPAM_ODDS, compute_margin, validate_labels
 
@@ -13,7 +14,7 @@ _ENVELOPE: Final = re.compile(ENVELOPE_LINE)
 # CR CR LF results when a program converts LF to CRLF in mail that already has CRLF.
 _LINE_END: Final = re.compile(rb"\r{0,2}\n")
 _OWN_VERDICT: Final = re.compile(
-    rb"X-Spam-Flag: (?:YES|NO)[\r\n]+X-Spam-Status: [^\r\n]* tests=none verdict="
+    rb"X-Spam-Flag: (?:YES|NO)[\r\n]+X-Spam-Status: [^\r\n]* tests=\w+ verdict="
 )
 
 
@@ -22,12 +23,14 @@ def add_verdict_headers(raw: bytes, predictor: Predictor) -> bytes:
     validate_labels(vote.scores, spam_required_by="filtering")
     verdict = vote.make_verdict()
     is_flagged = verdict.label == SPAM and not verdict.unsure
-    category = "unsure" if verdict.unsure else SPAM if is_flagged else "ham"
+    category, tests = "unsure" if verdict.unsure else SPAM if is_flagged else "ham", "none"
+    if category != "ham" and Correspondents(predictor.model).is_trusted(split_message(raw)[0]):
+        is_flagged, category, tests = False, "ham", "CORRESPONDENT"
     score = compute_margin(vote.scores, SPAM)
     # Rules often search this line for "yes" in any case, so our own name must stay out of it.
     status = (
         f"{'Yes' if is_flagged else 'No'}, score={score:.1f} "
-        f"required={log(SURE_SPAM_ODDS * vote.cost):.1f} tests=none "
+        f"required={log(SURE_SPAM_ODDS * vote.cost):.1f} tests={tests} "
         f"verdict={category} probability={verdict.probabilities[SPAM]:.4f}"
     )
     return set_headers(raw, {"X-Spam-Flag": "YES" if is_flagged else "NO", "X-Spam-Status": status})

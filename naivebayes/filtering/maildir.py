@@ -2,34 +2,49 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Final
 
-from naivebayes.filtering.account import INBOX, AccountError, MessageInfo, UnmovableError
+from naivebayes.errors import SourceError
+from naivebayes.filtering.account import (
+    IMPORTANT,
+    INBOX,
+    AccountError,
+    MailboxError,
+    StoredMessage,
+    select_mark,
+)
+from naivebayes.mail import log_skipped
+from naivebayes.mail.parsing.message import TOO_LARGE, split_message
+from naivebayes.mail.sources import maildir
 from naivebayes.mail.sources.roles import get_mailbox_role
 
-# The standard separator is a colon, which Windows file systems do not allow.
-_FILE_NAME: Final = re.compile(r"(?P<key>.*?)(?:[:;!]2,(?P<flags>[A-Za-z]*))?", re.DOTALL)
 # mbsync stores a message's UID in its name, and requires that a move removes it.
 _MBSYNC_UID: Final = re.compile(r",U=\d+(?!\d|,FMD5=)")
 
 
-def is_maildir(directory: Path) -> bool:
-    return (directory / "cur").is_dir() or (directory / "new").is_dir()
+def get_flags(path: str) -> str:
+    return maildir.split_file_name(os.path.basename(path))[1]  # noqa: PTH119
 
 
-def split_file_name(name: str) -> tuple[str, str]:
-    """The key and the flags: "1700000000.M1P2.host:2,RS" has the flags "RS"."""
-    match = _FILE_NAME.fullmatch(name)
-    assert match is not None
-    return match["key"], match["flags"] or ""
+def get_mark(flags: str, keywords: Mapping[str, str]) -> str:
+    return select_mark(
+        IMPORTANT if flag in "RF" else keywords.get(flag, "").lower() for flag in flags
+    )
 
 
-def describe_file(name: str, size: int, received_at: float) -> MessageInfo:
-    key, flags = split_file_name(name)
-    return MessageInfo(key, size, received_at, "S" in flags, is_marked="R" in flags or "F" in flags)
+def read_delivery_time(path: str, content: bytes) -> float:
+    """The file's time, unless its name has a UID: that time is then of its download over IMAP."""
+    if ",U=" in path:
+        fields = split_message(content)[0]
+        last_relay = fields.get("received", "").partition("\n")[0]
+        with suppress(ValueError, OverflowError):
+            date = last_relay.rpartition(";")[2] if ";" in last_relay else fields.get("date", "")
+            return parsedate_to_datetime(date).timestamp()
+    return Path(path).stat().st_mtime
 
 
 class MaildirAccount:
@@ -43,14 +58,14 @@ class MaildirAccount:
         self.directories: dict[str, Path] = {}
         self.paths: dict[str, dict[str, str]] = {}  # mailbox -> key -> path, as last listed
         for directory, subdirectories, _ in root.walk():
-            if is_maildir(directory):
+            if maildir.is_maildir(directory):
                 name = directory.relative_to(root).as_posix().removeprefix(".")
                 self.directories[name] = directory
                 subdirectories[:] = {*subdirectories} - {"cur", "new", "tmp"}
         names = sorted(self.directories, key=lambda name: (len(name), name))
         inboxes = [name for name in names if get_mailbox_role(name) == "inbox"]
         # Some tools create an empty Maildir at the root, and put the inbox below it.
-        if "" in self.directories and (not inboxes or self.list_keys("")):
+        if "" in self.directories and (not inboxes or self.list_messages("")):
             inboxes.insert(0, "")
         if not inboxes:
             raise AccountError(f"{os.fspath(location)!r} is not a Maildir, and has no INBOX")
@@ -64,38 +79,26 @@ class MaildirAccount:
     def list_mailboxes(self) -> dict[str, str | None]:
         return {name: get_mailbox_role(name) for name in self.directories}
 
-    def list_keys(self, mailbox: str) -> list[str]:
-        paths = self.paths[mailbox] = {}
-        # In this order, a message that a client moves from new/ to cur/ is listed at least once.
-        for subdirectory in "new", "cur":
-            with (
-                suppress(FileNotFoundError),
-                os.scandir(self.directories[mailbox] / subdirectory) as files,
-            ):
-                for file in files:
-                    key, flags = split_file_name(file.name)
-                    if "T" not in flags and not key.startswith(".") and file.is_file():
-                        paths[key] = file.path
-        return sorted(paths)
+    def list_messages(self, mailbox: str) -> dict[str, str]:
+        try:
+            paths = self.paths[mailbox] = maildir.list_message_paths(self.directories[mailbox])
+            keywords = maildir.read_keywords(self.directories[mailbox])
+        except OSError as error:
+            raise MailboxError(f"{mailbox} cannot be listed: {error}") from error
+        return {key: get_mark(get_flags(paths[key]), keywords) for key in sorted(paths)}
 
-    def fetch_info(self, mailbox: str, keys: Sequence[str]) -> list[MessageInfo]:
-        messages = []
+    def fetch_messages(self, mailbox: str, keys: Sequence[str]) -> Iterator[StoredMessage]:
         for key in keys:
-            with suppress(FileNotFoundError):
-                path = Path(self.paths[mailbox][key])
-                status = path.stat()
-                messages.append(describe_file(path.name, status.st_size, status.st_mtime))
-        return messages
-
-    def fetch_contents(
-        self, mailbox: str, messages: Sequence[MessageInfo]
-    ) -> Iterator[tuple[MessageInfo, bytes]]:
-        for message in messages:
+            path = self.paths[mailbox][key]
             try:
-                content = Path(self.paths[mailbox][message.key]).read_bytes()
-            except FileNotFoundError:
-                continue
-            yield message, content
+                content = maildir.read_message_file(path)
+                received_at = read_delivery_time(path, content)
+                yield StoredMessage(key, content, received_at, "S" in get_flags(path))
+            except (SourceError, OSError) as error:
+                if os.path.lexists(path):
+                    log_skipped(f"{mailbox}/{key}", str(error.__cause__ or error))
+                if TOO_LARGE in str(error):
+                    yield StoredMessage(key, b"", 0, is_seen=False)
 
     def prepare_move(self, key: str, destination: str) -> str:
         """The file's ctime, which changes if the message is moved away and back again."""
@@ -105,31 +108,22 @@ class MaildirAccount:
 
     def move(self, key: str, destination: str, checkpoint: str) -> bool:
         if INBOX not in self.paths:
-            self.list_keys(INBOX)
+            self.list_messages(INBOX)
         if not checkpoint or checkpoint != self.prepare_move(key, destination):
             return False
         source = Path(self.paths[INBOX][key])
-        keywords = [self._read_keywords(mailbox, source.name) for mailbox in (INBOX, destination)]
+        # Dovecot defines the flags a to z as keywords for each mailbox.
+        old, new = (maildir.read_keywords(self.directories[name]) for name in (INBOX, destination))
         target = (
             self.directories[destination] / source.parent.name / _MBSYNC_UID.sub("", source.name)
         )
-        if keywords[0] != keywords[1]:
-            raise UnmovableError(f"its keywords would change in {destination}")
+        if any(old.get(flag) != new.get(flag) for flag in get_flags(source.name)):
+            raise MailboxError(f"its keywords would change in {destination}")
         if target.exists():
-            raise UnmovableError(f"{destination} has a file of the same name")
+            raise MailboxError(f"{destination} has a file of the same name")
         target.parent.mkdir(mode=0o700, exist_ok=True)
         try:
             source.rename(target)
         except FileNotFoundError:
             return False
         return True
-
-    def _read_keywords(self, mailbox: str, file_name: str) -> set[tuple[str, bytes]]:
-        """Dovecot writes keywords as the flags a to z, and defines them for each mailbox."""
-        letters = set(filter(str.islower, split_file_name(file_name)[1]))
-        table = self.directories[mailbox] / "dovecot-keywords"
-        if not letters or not table.exists():
-            return set()
-        rows = re.findall(rb"(?m)^(\d\d?) (\S+)", table.read_bytes())
-        keywords = ((chr(ord("a") + int(index)), keyword) for index, keyword in rows)
-        return {(letter, keyword) for letter, keyword in keywords if letter in letters}

@@ -1,17 +1,17 @@
 """Opens the account and the model for a run of `sync`."""
 
 import os
-import sqlite3
 import subprocess
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Final
+
+from filelock import FileLock, Timeout
 
 from naivebayes.filtering.account import Account, AccountError
 from naivebayes.filtering.maildir import MaildirAccount
 from naivebayes.predictor import Predictor
-from naivebayes.storage.files import ModelPath, has_model, resolve_path, translate_errors
+from naivebayes.storage.files import ModelPath, has_model, resolve_path
 lazy from naivebayes.filtering.imap import open_imap
 
 PASSWORD_VARIABLE: Final = "NAIVEBAYES_IMAP_PASSWORD"
@@ -51,22 +51,13 @@ def open_model(
     """The model, with other runs of `sync` locked out. For `dry_run`, a copy in memory."""
     file = resolve_path(path)
     if not dry_run:
-        with _lock_file(file.with_name(f"{file.name}.lock")):
+        try:
+            lock = FileLock(f"{file}.lock").acquire(timeout=LOCK_TIMEOUT_SECONDS)
+        except Timeout:
+            raise AccountError(f"another run of sync has locked {str(file)!r}") from None
+        with lock:
             yield Predictor.open(file, create=True, false_positive_cost=false_positive_cost)
     elif has_model(file):
         yield Predictor.load(file, false_positive_cost=false_positive_cost)
     else:
         yield Predictor(false_positive_cost=false_positive_cost)
-
-
-@contextmanager
-def _lock_file(file: Path) -> Iterator[None]:
-    """SQLite's lock works on every platform, and is released when the process dies."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with translate_errors(str(file)):
-        db = sqlite3.connect(file, timeout=LOCK_TIMEOUT_SECONDS, isolation_level=None)
-    with closing(db):
-        with translate_errors(str(file)):
-            db.execute("PRAGMA journal_mode = OFF")
-            db.execute("BEGIN EXCLUSIVE")
-        yield

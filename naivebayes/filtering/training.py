@@ -1,24 +1,28 @@
 """Training on sources that may be live mailboxes, so that it is safe to repeat every night."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Final
 
-from naivebayes.errors import EmptySourceError
-from naivebayes.filtering.deferral import HAM, Deferrals, classify_arrival
-from naivebayes.filtering.maildir import describe_file, is_maildir
+from naivebayes.errors import EmptySourceError, SourceError
+from naivebayes.filtering.audit import HAM
+from naivebayes.filtering.evidence import Evidence, read_header
+from naivebayes.filtering.maildir import get_flags, get_mark
 from naivebayes.mail import Entry, compute_identity, read_corpus, read_labelled, read_path_list
 from naivebayes.mail.entry import logger
-from naivebayes.mail.sources.roles import get_mailbox_role
+from naivebayes.mail.sources.maildir import is_maildir, read_keywords
+from naivebayes.mail.sources.reader import read_source
+from naivebayes.mail.sources.roles import get_mailbox_role, is_groupware_mailbox
 from naivebayes.parallel import Workers
 from naivebayes.predictor import Predictor
-from naivebayes.storage.batches import Item
 from naivebayes.storage.learning import Changes
-from naivebayes.storage.records import TokenizedMessage
+from naivebayes.storage.records import Item, TokenizedMessage
 from naivebayes.voting import SPAM
 
 SPOOL_DIRECTORIES: Final = frozenset({Path("/var/mail"), Path("/var/spool/mail")})
@@ -46,13 +50,13 @@ def train_on_sources(
 ) -> TrainingReport:
     """Learn all the sources as one change. With `files_from`, `spam` and `ham` are lists of paths.
 
-    Doubtful arrivals in an inbox under `ham` are deferred. Some of `spam` and `ham` may be empty,
-    as Junk is after it has been emptied, but not all of them.
+    The mail of an account under `ham` needs evidence. Some of `spam` and `ham` may be empty, as
+    Junk is after it has been emptied, but not all of them.
     """
     if files_from:
         spam, ham = ([path for name in of for path in read_path_list(name)] for of in (spam, ham))
     message_counts: Counter[tuple[str, str]] = Counter()
-    inboxes = _Inboxes(predictor)
+    screen = _Screen(predictor, ham)
 
     def read_examples() -> Examples:
         for corpus in corpora:
@@ -65,9 +69,9 @@ def train_on_sources(
                 exclude = () if os.path.isfile(source) else others  # noqa: PTH113
                 try:
                     for entry, _ in read_labelled(source, label, exclude=exclude, **columns):
-                        if item := inboxes.screen_entry(entry) if label == HAM else entry:
-                            message_counts[_get_mailbox_name(entry), label] += 1
-                            yield item, label
+                        if example := screen.screen_entry(entry, label, source):
+                            message_counts[entry.mailbox or "(single messages)", example[1]] += 1
+                            yield example
                 except EmptySourceError as error:
                     empty_sources.append((source, error))
         if not corpora and len(empty_sources) == len(spam) + len(ham):
@@ -76,11 +80,7 @@ def train_on_sources(
             logger.warning("no mail in %r", source)
 
     changes = predictor.learn_many(track_progress(read_examples()), executor=executor)
-    return TrainingReport(changes, inboxes.finish_run(), message_counts)
-
-
-def _get_mailbox_name(entry: Entry) -> str:
-    return entry.mailbox or "(single messages)"
+    return TrainingReport(*screen.finish_run(changes), message_counts)
 
 
 def is_inbox(mailbox: Path) -> bool:
@@ -92,45 +92,68 @@ def is_inbox(mailbox: Path) -> bool:
     return not is_subfolder and mailbox.name.lower() != HAM
 
 
-class _Inboxes:
-    """Applies the deferral rule to each inbox that a run reads."""
+class _Screen:
+    """Applies `Evidence` to the mailboxes that a run reads."""
 
-    def __init__(self, predictor: Predictor) -> None:
-        self.predictor = predictor
-        self.known = predictor.model.get_identities()
-        self.deferrals: dict[str, Deferrals | None] = {}  # by mailbox; None if it is no inbox
-        self.filed: set[bytes] = set()
+    def __init__(self, predictor: Predictor, ham: Sequence[str]) -> None:
+        self.model, self.known = predictor.model, predictor.model.get_identities()
+        self.evidence = Evidence(predictor, ascii(sorted(map(os.path.realpath, ham))))
+        self.get_role = cache(self._get_role)
+        self.keywords: dict[str, dict[str, str]] = {}
+        # Role -> mailbox -> the identities in it.
+        self.found = {
+            role: defaultdict[str, set[bytes]](set) for role in ("junk", "inbox", "filed")
+        }
+        for source, pattern in product(ham, ["*", "*/*"]):
+            for path in Path(source).glob(pattern):
+                if get_mailbox_role(path.name) == "sent":
+                    self._record_sent(path)
 
-    def screen_entry(self, entry: Entry) -> Item | None:
-        """What to learn as ham for `entry`, or None if it is deferred."""
-        identity = compute_identity(entry.content)
-        is_known = identity in self.known
-        deferrals = self._get_deferrals(entry)
-        if deferrals is None:
-            self.filed.add(identity)
-        else:
-            classify = partial(classify_arrival, self.predictor, entry.content)
-            message = describe_file(Path(entry.source).name, 0, entry.received_at or 0)
-            if deferrals.should_defer(identity, message, None if is_known else classify):
-                return None
-        if is_known:  # which saves computing the identity again
-            return TokenizedMessage(entry.source, identity, None, entry.is_explicit)
-        return entry
+    def _record_sent(self, mailbox: Path) -> None:
+        with suppress(SourceError), self.model.snapshot():  # it may be empty, or an index
+            for entry in read_source(mailbox):
+                if entry.received_at:
+                    self.evidence.correspondents.record_sent(read_header(entry), entry.received_at)
 
-    def finish_run(self) -> int:
-        """Save the observations, and return the number of deferred messages."""
-        deferred: set[bytes] = set()
-        for deferrals in filter(None, self.deferrals.values()):
-            deferrals.finish_run(self.filed)
-            deferred |= deferrals.deferred
-        return len(deferred - self.predictor.model.get_records(deferred).keys())
+    def screen_entry(self, entry: Entry, label: str, source: str) -> tuple[Item, str] | None:
+        """What to learn for `entry`, which was found in `source`."""
+        if not (entry.is_explicit or entry.received_at):  # a corpus, rather than a mailbox
+            return entry, label
+        mailbox, identity = entry.mailbox or source, compute_identity(entry.content)
+        role = "named" if entry.is_explicit else self.get_role(mailbox, source, label)
+        has_copy_in_junk = any(identity in each for each in self.found["junk"].values())
+        selected: str | None = None
+        if role == "named":
+            selected = self.evidence.record_label(entry, identity, label)
+        elif role == "junk" or (role != "ignored" and not has_copy_in_junk):
+            self.found[role][mailbox].add(identity)
+            mark = get_mark(get_flags(entry.source), self.keywords[mailbox])
+            is_rescued = self.evidence.labels.get(identity) == SPAM
+            selected = self.evidence.select_label(entry, identity, role, mark, is_rescued)
+        if selected and identity in self.known:  # which saves computing the identity again
+            return TokenizedMessage(entry.source, identity, None, entry.is_explicit), selected
+        return (entry, selected) if selected else None
 
-    def _get_deferrals(self, entry: Entry) -> Deferrals | None:
-        # A directory of plain files records no time of delivery, so it is never an inbox.
-        if entry.is_explicit or entry.mailbox is None or entry.received_at is None:
-            return None
-        if entry.mailbox not in self.deferrals:
-            path = Path(entry.mailbox).resolve()
-            deferrals = Deferrals(self.predictor, path.as_uri()) if is_inbox(path) else None
-            self.deferrals[entry.mailbox] = deferrals
-        return self.deferrals[entry.mailbox]
+    def _get_role(self, mailbox: str, source: str, label: str) -> str:
+        path = Path(mailbox).resolve()
+        self.keywords[mailbox] = read_keywords(path) if path.is_dir() else {}
+        if label == SPAM:
+            return "junk"
+        if is_inbox(path):
+            self.evidence.import_doubtful(path.as_uri())
+            return "inbox"
+        if path == Path(source).resolve():
+            return "named"
+        return "ignored" if is_groupware_mailbox(os.path.relpath(mailbox, source)) else "filed"
+
+    def finish_run(self, changes: Changes) -> tuple[Changes, int]:
+        """`changes` with those of the audit, and the number of deferred messages."""
+        if not (self.keywords or self.evidence.correspondents.changes):
+            return changes, 0
+        learned = self.model.get_identities() - self.known
+        moved = changes.moved + self.evidence.finish_run(self.found["filed"])
+        self.evidence.save_state()
+        identities = self.model.get_identities()
+        new = changes.new - len(learned - identities)
+        deferred = set[bytes]().union(*self.found["inbox"].values()) - identities
+        return replace(changes, new=new, moved=moved), len(deferred)

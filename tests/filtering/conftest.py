@@ -1,9 +1,10 @@
 import random
 
 import pytest
-from mail_server import DOVECOT, PASSWORD, MaildirAccount, run_dovecot
+from mail_server import DOVECOT, KEYWORDS, PASSWORD, MaildirAccount, run_dovecot
 
 from naivebayes import Predictor
+from naivebayes.filtering.sync import MIN_COUNTS_TO_MOVE
 from naivebayes.mail import compute_identity
 
 
@@ -15,9 +16,7 @@ class MailFactory:
 
     def make_message(self, stem, body=None):
         self.count += 1
-        words = [
-            stem + self.random.choice("abcdefgh") + self.random.choice("klmn") for _ in range(12)
-        ]
+        words = [stem + self.random.choice("abcd") + self.random.choice("klm") for _ in range(12)]
         return (
             f"From: sender@{stem}.example\nMessage-ID: <{self.count}@example.org>\n"
             f"Subject: {' '.join(words[:3])}\n\n{body or ' '.join(words[3:])}\n"
@@ -42,7 +41,7 @@ def mail():
 
 @pytest.fixture
 def maildir(tmp_path):
-    return MaildirAccount(tmp_path / "Maildir")
+    return MaildirAccount(tmp_path / "Maildir", KEYWORDS)
 
 
 def serve_imap(settings=""):
@@ -80,10 +79,11 @@ def account(request, monkeypatch):
 
 
 @pytest.fixture
-def fill(mail):
-    """Gives an account enough read ham and spam for `sync` to move mail."""
+def fill(mail, monkeypatch):
+    """Gives an account enough read ham and spam for `sync` to move mail, in this process."""
+    monkeypatch.setitem(MIN_COUNTS_TO_MOVE, "ham", 50)
 
-    def fill_account(account, count=200):
+    def fill_account(account, count=60):
         for _ in range(count):
             account.add("INBOX", mail.make_ham(), "S")
             account.add("Junk", mail.make_spam())

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mail_server import MAIL_USER, make_scratch_directory, transfer_ownership
+from mail_server import IS_POSIX, MAIL_USER, make_scratch_directory, transfer_ownership
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "filtering.md").read_text()
 PROGRAM = Path(sys.executable).with_name("naivebayes")
@@ -75,7 +75,7 @@ def home():
 @pytest.mark.parametrize("is_model_damaged", [False, True])
 @pytest.mark.parametrize("agent", ["procmail", "maildrop", "sieve"])
 def test_recipe_delivers_every_message(agent, is_model_damaged, trained, sample, home):
-    if not shutil.which("sievec" if agent == "sieve" else agent):
+    if not IS_POSIX or not shutil.which("sievec" if agent == "sieve" else agent):
         pytest.skip(f"{agent} is not installed")
     inbox, junk = home / "Maildir", home / "Maildir/.Junk"
     for maildir in inbox, junk:

@@ -141,7 +141,7 @@ def test_special_use_takes_precedence_over_names(cli, account, mail):
     for mailbox in "Quarantine", "Everything", "Everything", "INBOX":
         account.add(mailbox, mail.make_ham())
     assert "moved to Quarantine." in (output := cli("sync", account.location).stdout)
-    assert "holds 1 ham, 1 spam" in output
+    assert "holds 3 ham, 1 spam" in output
 
 
 def test_a_uidvalidity_change_loses_no_judgement(cli, account, fill, mail, monkeypatch):
@@ -156,7 +156,7 @@ def test_a_uidvalidity_change_loses_no_judgement(cli, account, fill, mail, monke
     account.reset_uids()
     inbox, junk = account.read("INBOX"), account.read("Junk")
     output = cli("sync", account.location).stdout
-    assert "201 fetched from Junk\n    200 fetched from INBOX\n0 learned, 0 relabelled" in output
+    assert "61 fetched from Junk\n     60 fetched from INBOX\n1 learned, 0 relabelled" in output
     assert sorted([*account.read("INBOX"), (spam, "")]) == inbox
     assert account.read("Junk") == sorted([*junk, (spam, "")])
 
@@ -175,7 +175,7 @@ def test_a_connection_dropped_at_each_step_of_a_move(cli, account, fill, mail, m
     fill(account)
     cli("sync", account.location)
     inbox, junk = account.read("INBOX"), account.read("Junk")
-    for method in "fetch", "copy", "add_flags", "uid_expunge":
+    for method in "copy", "add_flags", "uid_expunge":
 
         def drop_connection(client, *args, **options):
             client.socket().shutdown(socket.SHUT_RDWR)
@@ -186,8 +186,25 @@ def test_a_connection_dropped_at_each_step_of_a_move(cli, account, fill, mail, m
         with monkeypatch.context() as patch:
             patch.setattr(IMAPClient, method, drop_connection)
             assert "the connection to 127.0.0.1" in get_error(cli, account.location)
-        assert "holds 200 ham, 200 spam" in cli("sync", account.location).stdout
+        assert "1 moved to Junk" in cli("sync", account.location).stdout
         assert (account.read("INBOX"), account.read("Junk")) == (inbox, sorted(junk))
+
+
+@pytest.mark.parametrize("account", ["dovecot", "dovecot_without_move"], indirect=True)
+def test_an_interrupted_move_spares_answered_mail(cli, account, fill, mail, monkeypatch, get_label):
+    def time_out(*args, **options):
+        raise TimeoutError
+
+    fill(account)
+    account.add("INBOX", content := mail.make_spam())
+    with monkeypatch.context() as patch:
+        for method in "move", "add_flags":
+            patch.setattr(IMAPClient, method, time_out)
+        cli("sync", account.location, code=1)
+    account.set_flags("INBOX", content, "RS")
+    assert "0 moved" in cli("sync", account.location).stdout
+    assert (content, "RS") in account.read("INBOX")
+    assert get_label(content) == "ham"
 
 
 @pytest.mark.parametrize("account", ["dovecot_without_move"], indirect=True)
@@ -206,6 +223,7 @@ def test_a_large_mailbox_is_listed_in_several_searches(cli, account, fill, monke
     assert "holds 7 ham, 7 spam" in cli("sync", account.location).stdout
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_size_of_the_mailbox(cli, account, mail):
     attachment = b"Content-Type: image/png\nContent-Transfer-Encoding: base64\n"
     cli("sync", account.location)

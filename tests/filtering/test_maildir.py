@@ -1,23 +1,18 @@
+import gzip
 import time
+from compression import zstd
+from email.utils import formatdate
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from mail_server import MaildirAccount as MaildirBuilder
 
-from naivebayes.filtering.account import AccountError, UnmovableError
-from naivebayes.filtering.maildir import MaildirAccount, split_file_name
+from naivebayes.filtering.account import AccountError, MailboxError
+from naivebayes.filtering.maildir import MaildirAccount
 
 
 def move_only_message(account):
-    [key] = account.list_keys("INBOX")
+    [key] = account.list_messages("INBOX")
     return account.move(key, "Junk", account.prepare_move(key, "Junk"))
-
-
-@given(st.text("1.,=SM_x"), st.sampled_from(":;!"), st.text("DFPRSTab"))
-def test_a_file_name_splits_into_its_key_and_flags(key, separator, flags):
-    assert split_file_name(key) == (key, "")
-    assert split_file_name(f"{key}{separator}2,{flags}") == (key, flags)
 
 
 @pytest.mark.parametrize("root_is_maildir", [False, True])
@@ -29,7 +24,7 @@ def test_the_inbox_may_be_a_subdirectory(tmp_path, root_is_maildir):
     account = MaildirAccount(tmp_path)
     roles = {"INBOX": "inbox", "[Gmail]/Spam": "junk", "[Gmail]/All Mail": "all"}
     assert roles.items() <= account.list_mailboxes().items()
-    assert len(account.list_keys("INBOX")) == 1
+    assert len(account.list_messages("INBOX")) == 1
 
 
 def test_a_directory_of_other_files_is_refused(tmp_path):
@@ -48,7 +43,7 @@ def test_a_move_never_overwrites_a_file(maildir):
     maildir.create("Junk")
     name = maildir.add("INBOX", b"new").name
     (maildir.root / ".Junk/new" / name).write_bytes(b"old")
-    with pytest.raises(UnmovableError, match="same name"):
+    with pytest.raises(MailboxError, match="same name"):
         move_only_message(MaildirAccount(maildir.root))
     assert (maildir.read("INBOX"), maildir.read("Junk")) == ([(b"new", "")], [(b"old", "")])
 
@@ -64,7 +59,7 @@ def test_a_move_never_changes_a_dovecot_keyword(cli, maildir, fill, mail):
     assert "1 moved" in result.stdout
     result = cli("sync", maildir.root)
     assert not result.stderr
-    assert "holds 200 ham, 200 spam" in result.stdout
+    assert "holds 60 ham, 61 spam" in result.stdout
     assert (spam, "a") in maildir.read("INBOX")
 
 
@@ -72,10 +67,30 @@ def test_an_interrupted_move_is_not_repeated_once_the_user_has_undone_it(maildir
     maildir.create("Junk")
     file = maildir.add("INBOX", b"text")
     account = MaildirAccount(maildir.root)
-    [key] = account.list_keys("INBOX")
+    [key] = account.list_messages("INBOX")
     checkpoint = account.prepare_move(key, "Junk")
     assert account.move(key, "Junk", checkpoint)
     time.sleep(0.02)  # longer than the resolution of ctime
     maildir.move(b"text", "Junk", "INBOX")
     assert not MaildirAccount(maildir.root).move(key, "Junk", checkpoint)
     assert file.exists()
+
+
+def test_compressed_files_are_read(cli, maildir, mail, get_label):
+    contents = mail.make_spam(), mail.make_spam()
+    maildir.add("Junk", gzip.compress(contents[0]))
+    maildir.add("Junk", zstd.compress(contents[1]))
+    maildir.add("Junk", gzip.compress(mail.make_spam())[:40])
+    assert "skipped 'Junk/" in cli("sync", maildir.root).stderr
+    assert list(map(get_label, contents)) == ["spam", "spam"]
+
+
+def test_a_first_run_dates_the_files_of_mbsync_by_their_header(cli, maildir, fill, mail):
+    fill(maildir)
+    old, new = formatdate(time.time() - 3e7), formatdate()
+    headers = f"Date: {old}", f"Received: by x; {old}\nDate: {new}", f"Received: by x; {new}"
+    for uid, header in enumerate(headers):
+        file = maildir.root / f"new/{int(time.time())}.1.host,U={uid}"
+        file.write_bytes(f"{header}\n".encode() + mail.make_spam())
+    assert "1 moved" in cli("sync", maildir.root).stdout
+    assert not file.exists()

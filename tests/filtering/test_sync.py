@@ -6,7 +6,10 @@ import sys
 import time
 
 import pytest
-from mail_server import wait_until
+from mail_server import MaildirAccount, wait_until
+
+from naivebayes import Predictor
+from naivebayes.mail import compute_identity
 
 both_backends = pytest.mark.parametrize("account", ["maildir", "dovecot"], indirect=True)
 all_backends = pytest.mark.parametrize(
@@ -46,11 +49,12 @@ def test_new_spam_moves_and_nothing_else_changes(account, synced, sync, mail, ge
     account.add("INBOX", spam)
     output = sync().stdout
     assert (account.read("INBOX"), account.read("Junk")) == (inbox, sorted([*junk, (spam, "")]))
-    assert "4 fetched from INBOX\n2 learned, 0 relabelled, 1 deferred, 1 moved to Junk." in output
+    assert "4 fetched from INBOX\n2 learned, 0 relabelled, 2 deferred, 1 moved to Junk." in output
     assert get_label(ham) == "ham"
 
-    assert "1 fetched from Junk\n0 learned" in sync().stdout
-    assert get_label(spam) is None
+    assert "1 fetched from Junk\n1 learned" in sync().stdout
+    assert get_label(spam) == "spam"
+    assert "fetched" not in sync().stdout
 
 
 @both_backends
@@ -73,12 +77,35 @@ def test_a_message_taken_out_of_junk_is_ham_and_stays(account, synced, sync, mai
     assert get_label(seen_in_junk) == "spam"
 
 
-@only_maildir
-def test_a_second_copy_of_spam_is_not_taken_for_a_correction(account, synced, sync, get_label):
-    spam = list_contents(account, "Junk")[0]
-    account.add("INBOX", spam)
+@both_backends
+@pytest.mark.parametrize("is_junk_emptied", [False, True])
+def test_a_second_delivery_is_no_rescue(account, synced, sync, mail, get_label, is_junk_emptied):
+    account.add("INBOX", spam := mail.make_spam())
+    sync()
+    if is_junk_emptied:
+        account.delete("Junk", spam)
+    account.add("INBOX", b"Delivered-To: alias@example.org\n" + spam)
+    assert "1 moved" in sync().stdout
     sync()
     assert get_label(spam) == "spam"
+
+
+@only_maildir
+def test_a_copy_in_another_account_is_no_rescue(account, synced, cli, tmp_path, get_label):
+    other, spam = MaildirAccount(tmp_path / "other"), list_contents(account, "Junk")[0]
+    other.create("Junk")
+    other.add("INBOX", spam)
+    assert "1 moved" in cli("sync", other.root).stdout
+    assert get_label(spam) == "spam"
+
+
+@only_maildir
+def test_a_rescue_may_pass_through_trash(account, synced, sync, get_label):
+    content = list_contents(account, "Junk")[0]
+    for source, destination in ("Junk", "Trash"), ("Trash", "INBOX"):
+        account.move(content, source, destination)
+        assert "0 moved" in sync().stdout
+    assert get_label(content) == "ham"
 
 
 @both_backends
@@ -101,36 +128,97 @@ def test_dry_run_lists_the_moves_and_changes_nothing(account, fill, sync, mail, 
 
 
 @only_maildir
-def test_nothing_moves_until_the_model_has_enough_mail(account, fill, sync, mail, get_label):
-    fill(account, 199)
-    sync()
+def test_nothing_moves_until_the_model_has_enough_mail(account, sync, mail):
+    for _ in range(150):
+        account.add("INBOX", mail.make_ham(), "S")
+    for _ in range(9):
+        account.add("Junk", mail.make_spam())
     account.add("INBOX", spam := mail.make_spam())
-    assert "No mail is moved until the model has 200" in sync().stdout
+    assert "No mail is moved until the model has 10 spam and 150 ham" in sync().stderr
+    account.add("Junk", mail.make_spam())
+    account.add("INBOX", mail.make_spam())
+    assert "1 moved" in (result := sync()).stdout
+    assert not result.stderr
     assert spam in list_contents(account, "INBOX")
-    assert get_label(spam) is None
-
-
-@only_maildir
-def test_a_first_run_withholds_nothing_and_moves_no_old_mail(account, fill, sync, mail):
-    fill(account)
-    account.add("INBOX", mail.make_spam(), received_at=time.time() - MONTH)
-    account.add("INBOX", mail.make_doubtful())
-    assert "402 learned, 0 relabelled, 0 deferred, 0 moved" in sync().stdout
 
 
 @both_backends
-def test_a_doubtful_arrival_is_ham_only_once_read_and_kept(account, synced, sync, mail, get_label):
-    account.add("INBOX", doubtful := mail.make_doubtful())
-    assert "1 deferred" in sync().stdout
-    for _ in range(3):
-        assert sync().stdout.startswith("0 learned, 0 relabelled, 1 deferred")
-    account.set_flags("INBOX", doubtful, "S")
+def test_a_first_run_lists_the_mailboxes_and_moves_no_old_mail(account, fill, sync, mail):
+    fill(account)
+    account.add("INBOX", mail.make_spam(), received_at=time.time() - MONTH)
+    account.add("Drafts", mail.make_ham())
+    output = sync().stdout
+    assert "120 learned, 0 relabelled, 1 deferred, 0 moved" in output
+    for line in "61 in INBOX (inbox)", "60 in Junk (junk)", "1 in Drafts (ignored)":
+        assert line in output
+        assert line not in sync().stdout
+
+
+@both_backends
+def test_keywords_are_honoured(account, synced, sync, mail, get_label):
+    account.add("INBOX", spam := mail.make_spam(), "n")
+    account.set_flags("INBOX", ham := list_contents(account, "INBOX")[-1], "j")
+    assert "0 moved" in sync().stdout
+    assert (get_label(spam), get_label(ham)) == ("ham", "spam")
+
+
+@both_backends
+def test_messages_follow_the_role_of_their_mailbox(account, synced, sync, mail, get_label):
+    contents = [mail.make_ham() for _ in range(6)]
+    for content in contents:
+        account.add("Work", content)
+    steps = ([], "ham"), (["--exclude", "Work"], None), (["--junk", "Work"], "spam"), ([], "ham")
+    for options, expected in steps:
+        sync(*options)
+        assert set(map(get_label, contents)) == {expected}
+
+
+@only_maildir
+def test_spam_stays_spam_when_a_junk_option_is_omitted(account, synced, sync, mail):
+    for mailbox in ["Held", "Blocked"] * 6:
+        account.add(mailbox, mail.make_spam())
+    assert "moved to Held" in sync("--junk", "Held", "--junk", "Blocked").stdout
+    assert "holds 60 ham, 72 spam" in sync().stdout
+
+
+@both_backends
+def test_unsure_spam_awaits_review(account, synced, sync, mail, model, get_label):
+    account.create("Review")
+    account.add("INBOX", content := mail.make_spam())
+    probabilities = Predictor.open(model).classify(content).probabilities
+    options = "--false-positive-cost", probabilities["spam"] / probabilities["ham"] / 2
+    assert "0 moved to Junk, 1 moved to Review" in sync("--unsure", "Review", *options).stdout
     sync()
-    assert get_label(doubtful) == "ham"
-    assert "fetched" not in sync().stdout
-    account.delete("INBOX", doubtful)
-    sync()
-    assert get_label(doubtful) is None
+    assert get_label(content) is None
+    account.move(content, "Review", "INBOX")
+    assert "0 moved to Review" in sync("--unsure", "Review", *options).stdout
+    assert get_label(content) == "ham"
+
+
+@only_maildir
+def test_the_state_of_release_0_2_0_is_understood(account, fill, sync, mail, model, get_label):
+    fill(account)
+    predictor, name = Predictor.open(model, create=True), account.root.resolve().as_uri()
+    predictor.learn_many((content, "ham") for content in list_contents(account, "INBOX"))
+    rescued, moved, accepted, deferred, unfinished = (mail.make_spam() for _ in range(5))
+    predictor.learn(accepted, "ham")
+    account.add("Junk", moved)
+    account.add("INBOX", rescued)
+    handled = {account.add("INBOX", each).name: each for each in (accepted, deferred)}
+    handled = {key: compute_identity(content).hex() for key, content in handled.items()}
+    file = account.add("INBOX", unfinished)
+    own_moves = [compute_identity(content).hex() for content in (rescued, moved, unfinished)]
+    for key, value in {
+        f"handled {name} 'INBOX'": handled,
+        f"doubtful {name}": {identity: [time.time(), 2] for identity in handled.values()},
+        "own moves": own_moves,
+        f"unfinished move {name}": [file.name, own_moves[-1], str(file.stat().st_ctime_ns)],
+    }.items():
+        predictor.model.set_state(key, value)
+    assert "1 moved" in sync().stdout
+    labels = list(map(get_label, [rescued, moved, accepted, deferred, unfinished]))
+    assert labels == ["ham", "spam", None, None, "spam"]
+    assert {rescued, accepted, deferred} <= set(list_contents(account, "INBOX"))
 
 
 @only_maildir
@@ -147,7 +235,7 @@ def test_a_correction_holds_until_the_message_moves(account, synced, sync, cli, 
 @both_backends
 def test_each_mailbox_is_learned_according_to_its_role(account, sync, mail, get_label):
     expected = {"Work": "ham", "Archive": "ham", "Junk": "spam", "Spam": "spam"}
-    expected |= dict.fromkeys(["Sent", "Entwürfe", "Trash", "Trash.Old", "Junk.Ham", "All Mail"])
+    expected |= dict.fromkeys(["Sent", "Entwürfe", "Trash", "Trash.Old", "Junk.Ham"])
     contents = {mailbox: mail.make_ham() for mailbox in expected}
     for mailbox, content in contents.items():
         account.add(mailbox, content)
@@ -166,7 +254,10 @@ def test_the_junk_option_names_the_destination(account, synced, sync, mail):
 
 
 @all_backends
-def test_runs_killed_at_random_moments_lose_nothing(account, synced, sync, mail, model, get_label):
+@pytest.mark.slow
+def test_runs_killed_at_random_moments_lose_nothing(account, fill, sync, mail, model, get_label):
+    fill(account, 150)
+    sync()
     spam = [mail.make_spam() for _ in range(30)]
     account.add("INBOX", mail.make_ham(), "T")
     inbox, junk = account.read("INBOX"), account.read("Junk")
@@ -183,22 +274,26 @@ def test_runs_killed_at_random_moments_lose_nothing(account, synced, sync, mail,
     sync()
     assert account.read("INBOX") == inbox
     assert account.read("Junk") == sorted(junk + [(content, "") for content in spam])
-    assert not any(map(get_label, spam))
+    assert "ham" not in map(get_label, spam)
 
 
 @both_backends
+@pytest.mark.slow
 def test_a_run_killed_while_it_first_writes_the_model_is_completed(account, fill, sync, model):
     fill(account)
     mailboxes = account.read("INBOX"), account.read("Junk")
     with start_sync(account, model) as process:
         wait_until(model.exists)
         process.kill()
-    assert "holds 200 ham, 200 spam" in sync().stdout
+    assert "holds 60 ham, 60 spam" in sync().stdout
     assert (account.read("INBOX"), account.read("Junk")) == mailboxes
 
 
 @pytest.mark.parametrize("account", ["dovecot_without_move"], indirect=True)
-def test_two_runs_at_once_move_each_message_once(account, synced, mail, model):
+@pytest.mark.slow
+def test_two_runs_at_once_move_each_message_once(account, fill, sync, mail, model):
+    fill(account, 150)
+    sync()
     spam = [mail.make_spam() for _ in range(20)]
     expected = sorted(list_contents(account, "Junk") + spam)
     for content in spam:

@@ -16,71 +16,29 @@ def train(cli, maildir):
 
 @pytest.fixture
 def first_night(maildir, fill, train):
-    fill(maildir, 30)
+    fill(maildir)
     train()
 
 
 @pytest.mark.parametrize("flags", ["", "S"])
 @pytest.mark.parametrize("age", [0, 9000 * DAY])
 def test_missed_spam_that_is_deleted_is_never_ham(maildir, first_night, train, mail, age, flags):
-    missed = mail.make_doubtful()
+    missed = mail.make_spam()
     for content in missed, mail.make_ham():
         maildir.add("INBOX", content, flags, received_at=time.time() - age)
     for _ in range(2):
         output = train()
         assert "1 deferred" in output
-        assert "holds 31 ham, 30 spam" in output
+        assert "holds 61 ham, 60 spam" in output
     maildir.move(missed, "INBOX", "Trash")
-    assert "holds 31 ham, 30 spam" in train()
+    assert "holds 61 ham, 60 spam" in train()
 
 
-@pytest.mark.parametrize(
-    ("flags", "age", "expected_runs"),
-    [("RS", 0, 1), ("F", 0, 1), ("S", 0, 3), ("", 8 * DAY, 3)],
-)
-def test_doubtful_ham_that_stays_is_learned(
-    maildir, first_night, train, mail, get_label, flags, age, expected_runs
-):
-    maildir.add("INBOX", doubtful := mail.make_doubtful(), flags, received_at=time.time() - age)
-    for _ in range(expected_runs):
-        assert get_label(doubtful) is None
-        train()
-    assert get_label(doubtful) == "ham"
-
-
-def test_unread_mail_waits_a_week_however_many_runs_see_it(
-    maildir, first_night, train, mail, get_label, monkeypatch
-):
-    maildir.add("INBOX", doubtful := mail.make_doubtful())
-    start = time.time()
-    for day in range(8):
-        assert get_label(doubtful) is None
-        monkeypatch.setattr(time, "time", lambda day=day: start + day * DAY)
-        train()
-    assert get_label(doubtful) == "ham"
-
-
-@pytest.mark.parametrize(
-    ("destination", "expected"), [("Trash", None), ("Work", "ham"), ("Junk", "spam")]
-)
-def test_doubtful_ham_is_forgotten_only_if_deleted(
-    maildir, first_night, train, mail, get_label, destination, expected
-):
-    maildir.add("INBOX", doubtful := mail.make_doubtful(), "S")
-    for _ in range(3):
-        train()
-    assert get_label(doubtful) == "ham"
-    maildir.move(doubtful, "INBOX", destination)
-    train()
-    assert get_label(doubtful) == expected
-
-
-def test_a_first_training_withholds_nothing(maildir, fill, train, mail, model):
-    fill(maildir, 30)
-    maildir.add("INBOX", mail.make_doubtful())
-    assert "holds 31 ham" in train()
-    maildir.add("INBOX", mail.make_doubtful())
-    assert "holds 32 ham" in train("--replace", "-m", model)
+def test_replace_audits_the_backlog_too(maildir, fill, train, mail, model):
+    fill(maildir)
+    maildir.add("INBOX", mail.make_spam())
+    assert "holds 60 ham" in train("--replace", "-m", model)
+    assert "holds 60 ham" in train()
 
 
 def test_only_an_inbox_defers(cli, maildir, first_night, train, mail, tmp_path):
@@ -99,7 +57,7 @@ def test_an_mbox_inbox_defers(cli, first_night, mail, tmp_path):
     inbox, messages = tmp_path / "Inbox", [mail.make_ham(), mail.make_ham()]
     inbox.write_bytes(make_mbox(*messages))
     cli("train", "--ham", inbox)
-    inbox.write_bytes(make_mbox(*messages, mail.make_doubtful()))
+    inbox.write_bytes(make_mbox(*messages, mail.make_spam()))
     assert "1 deferred" in cli("train", "--ham", inbox).stdout
 
 
@@ -107,7 +65,7 @@ def test_an_emptied_junk_does_not_stop_the_run(cli, maildir, first_night, train,
     for file in maildir.list_files("Junk"):
         file.unlink()
     maildir.add("INBOX", mail.make_ham())
-    assert "holds 31 ham, 30 spam" in train()
+    assert "holds 61 ham, 60 spam" in train()
     assert "no mail found" in cli("train", "--spam", maildir.get_path("Junk"), code=1).stderr
 
 
