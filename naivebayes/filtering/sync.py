@@ -139,7 +139,8 @@ class SyncRun:
                 self.junked.add(delivery)  # release 0.2.0 stored only the identity
             status, label = self._get_status(mailbox, key, identity), None
             if role == "sent":
-                self.evidence.correspondents.record_sent(fields, received_at)
+                with self.model.snapshot():  # one connection for its several lookups
+                    self.evidence.correspondents.record_sent(fields, received_at)
             elif status.startswith(LEARNED_ROLES) and content:
                 mark, is_rescued = (
                     self.marks[mailbox][key],

@@ -80,7 +80,7 @@ def train_on_sources(
             logger.warning("no mail in %r", source)
 
     changes = predictor.learn_many(track_progress(read_examples()), executor=executor)
-    return TrainingReport(*screen.finish_run(changes), message_counts)
+    return screen.finish_run(changes, message_counts)
 
 
 def is_inbox(mailbox: Path) -> bool:
@@ -146,14 +146,16 @@ class _Screen:
             return "named"
         return "ignored" if is_groupware_mailbox(os.path.relpath(mailbox, source)) else "filed"
 
-    def finish_run(self, changes: Changes) -> tuple[Changes, int]:
-        """`changes` with those of the audit, and the number of deferred messages."""
+    def finish_run(self, changes: Changes, counts: Counter[tuple[str, str]]) -> TrainingReport:
+        """Audit the backlog, and take what that forgets out of `changes` and `counts`."""
         if not (self.keywords or self.evidence.correspondents.changes):
-            return changes, 0
-        learned = self.model.get_identities() - self.known
+            return TrainingReport(changes, 0, counts)
+        before = self.model.get_identities()
         moved = changes.moved + self.evidence.finish_run(self.found["filed"])
         self.evidence.save_state()
-        identities = self.model.get_identities()
-        new = changes.new - len(learned - identities)
-        deferred = set[bytes]().union(*self.found["inbox"].values()) - identities
-        return replace(changes, new=new, moved=moved), len(deferred)
+        after = self.model.get_identities()
+        for mailbox, identities in (self.found["inbox"] | self.found["filed"]).items():
+            counts[mailbox, HAM] -= len((identities & before) - after)
+        changes = replace(changes, new=changes.new - len(before - after - self.known), moved=moved)
+        deferred = set[bytes]().union(*self.found["inbox"].values()) - after
+        return TrainingReport(changes, len(deferred), +counts)

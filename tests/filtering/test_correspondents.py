@@ -3,6 +3,12 @@
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from naivebayes import Predictor
+from naivebayes.filtering.correspondents import Correspondents
+from naivebayes.mail.parsing.message import split_message
 
 SENT = "From: Me <me@example.org>\nTo: Ann <Ann@example.net>, me@example.org\nMessage-ID: <s@x>\n"
 ANN, BOB = "From: ann@example.net\n", "From: bob@example.net\n"
@@ -115,3 +121,18 @@ def test_forged_or_earlier_spam_ends_no_trust(
     maildir.add("Junk", make_spam(header), received_at=time.time() - age)
     run()
     assert is_flagged(ANN) == expected
+
+
+def test_a_correction_ends_trust(maildir, run, cli, is_flagged, make_spam):
+    maildir.add("Sent", SENT.encode())
+    run()
+    cli("train", "--spam", "-", stdin=make_spam(ANN))
+    assert is_flagged(ANN)
+
+
+@given(st.lists(st.sampled_from([PASS, "Authentication-Results:", *'(")\n; ', "x"])).map("".join))
+def test_nothing_that_a_sender_writes_hides_a_dmarc_failure(forged):
+    correspondents = Correspondents(Predictor().model)
+    correspondents.record_sent(split_message(SENT.encode())[0], sent_at=1)
+    assert correspondents.is_trusted(split_message(f"{PASS}{ANN}\nhi".encode())[0])
+    assert not correspondents.is_trusted(split_message(f"{FAIL}{ANN}{forged}\n\nhi".encode())[0])

@@ -106,6 +106,7 @@ def test_a_mailbox_of_spam_is_not_ham_at_the_first_run(maildir, fill, run, add_s
     add_spam("Held", 40)
     assert "Held' is mostly spam" in (result := run()).stderr
     assert "holds 60 ham, 60 spam" in result.stdout
+    assert "40 ham from" not in result.stdout
     assert "holds 60 ham, 60 spam" in run().stdout
 
 
