@@ -15,14 +15,21 @@ from time import perf_counter
 
 from timing import NAIVEBAYES, run_command
 
-from naivebayes import Predictor
+from naivebayes import Predictor, make_classic_recipe
 from naivebayes.baselines import load_corpus
-from naivebayes.evaluation import compare, compute_learning_curve
+from naivebayes.evaluation import compare, compute_learning_curve, evaluate
 from naivebayes.formatting import format_table
 from naivebayes.mail import read_source
 
 BASELINE = "from_corpus"
 SUBMISSION = Path(__file__).parents[1] / "tests/grading/submissions/ours"
+HOMEWORK = Path(__file__).parents[1] / "examples/homework"
+VARIANTS = {
+    "multinomial": {},
+    "binary": {"event_model": "binary"},
+    "bernoulli": {"event_model": "bernoulli"},
+    "max_features": {"max_features": 1000},
+}
 
 type Jobs = Iterator[tuple[str, Callable[[], object]]]
 
@@ -53,6 +60,18 @@ def list_library_jobs(train: Path, test: Path, scratch: Path) -> Jobs:
         yield f"read_source, {kind}", lambda source=source: list(read_source(source))
 
 
+def list_variant_jobs(train: Path, test: Path, scratch: Path) -> Jobs:
+    for name, options in VARIANTS.items():
+        recipe = make_classic_recipe(name, **options)
+        yield f"evaluate, {name}", partial(evaluate, train, test, recipe=recipe)
+        predictor, model = Predictor.from_corpus(train, recipe=recipe), scratch / name
+        predictor.save(model)
+        command = [*NAIVEBAYES, "explain", min(test.glob("*/*")), "-m", model]
+        yield f"$ explain, {name}", partial(run_command, command)
+    classifier = Predictor.load(scratch / "multinomial").get_classifier("body")
+    yield "rank_tokens", partial(classifier.rank_tokens, "spam", "mutual_information")
+
+
 def list_command_jobs(train: Path, test: Path, scratch: Path) -> Jobs:
     model, message = ("-m", scratch / "model"), min(test.glob("*/*"))
     for name, arguments in {
@@ -65,6 +84,10 @@ def list_command_jobs(train: Path, test: Path, scratch: Path) -> Jobs:
         "prune": ("prune", *model),
         "evaluate --report": ("evaluate", train, test, "--report", scratch / "report.html"),
         "grade": ("grade", SUBMISSION, "--corpus", train.parent, "--time-limit", "300"),
+        "grade, the instructor's tests": (
+            *("grade", HOMEWORK / "solution.py", "--rubric", HOMEWORK / "rubric.toml"),
+            *("--corpus", train.parent, "--time-limit", "300"),
+        ),
     }.items():
         yield f"$ {name}", partial(run_command, [*NAIVEBAYES, *arguments])
 
@@ -72,7 +95,7 @@ def list_command_jobs(train: Path, test: Path, scratch: Path) -> Jobs:
 def time_features(corpus: Path) -> dict[str, float]:
     seconds = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for list_jobs in list_library_jobs, list_command_jobs:
+        for list_jobs in list_library_jobs, list_variant_jobs, list_command_jobs:
             for name, job in list_jobs(corpus / "train", corpus / "test", Path(scratch)):
                 start_time = perf_counter()
                 job()
