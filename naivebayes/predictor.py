@@ -19,7 +19,7 @@ lazy from naivebayes import classification, inputs, inspection
 lazy from naivebayes.explanation import Explanation, explain_readings
 lazy from naivebayes.features import DEFAULT
 lazy from naivebayes.inputs import Examples, Messages
-lazy from naivebayes.mail import MessageLike, Source, as_message, read_labelled
+lazy from naivebayes.mail import Message, MessageLike, Source, as_message, read_labelled
 lazy from naivebayes.parallel import Workers
 lazy from naivebayes.storage import learning, maintenance, saving
 lazy from naivebayes.storage.files import ModelPath, resolve_path
@@ -86,11 +86,11 @@ class Predictor:
 
     def classify(self, message: MessageLike) -> Verdict:
         source = os.fspath(message) if isinstance(message, str | os.PathLike) else None
-        return self.compute_vote(message).make_verdict(source)
+        return self.compute_vote(as_message(message)).make_verdict(source)
 
-    def compute_vote(self, message: MessageLike) -> Vote:
+    def compute_vote(self, message: Message) -> Vote:
         """The log scores from which `classify` makes its verdict."""
-        readings = self.model.recipe.extract_readings(as_message(message))
+        readings = self.model.recipe.extract_readings(message)
         with self.model.snapshot():
             scorer = self.model.get_scorer(*readings)
             vote, _ = select_vote(scorer, readings, self.false_positive_cost)
