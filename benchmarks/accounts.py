@@ -12,6 +12,7 @@ import os
 import random
 import tempfile
 import time
+from collections import Counter
 from compression import zstd
 from pathlib import Path
 from unittest.mock import patch
@@ -20,13 +21,12 @@ import click
 from click.testing import CliRunner
 
 from naivebayes.cli import main as naivebayes
-from naivebayes.filtering.sync import MIN_COUNTS_TO_MOVE
 from naivebayes.formatting import format_table
 from naivebayes.mail import read_corpus
 
 NEW_COUNTS = {"spam": 300, "ham": 1000}
 MONTH_SECONDS = 30 * 24 * 3600
-SMALL_ACCOUNTS = list(itertools.product([10, 30, 200], [50, 100, 160, 800]))
+SMALL_ACCOUNTS = list(itertools.product([10, 30, 200], [100, 200, 400, 800]))
 
 
 class Account:
@@ -111,7 +111,7 @@ def main(corpus, seed, minimum):
     }
     rows = [["account", "spam moved", "ham moved"]]
     if minimum:
-        with patch.dict(MIN_COUNTS_TO_MOVE, spam=1, ham=1):
+        with patch("naivebayes.filtering.sync.MIN_COUNTS_TO_MOVE", Counter()):
             for spam, ham in SMALL_ACCOUNTS:
                 rows.append([f"{spam} spam, {ham} ham", *measure_account(messages, "", spam, ham)])
     else:

@@ -24,7 +24,7 @@ from naivebayes.voting import SPAM
 
 CHECKPOINT_INTERVAL: Final = 2000  # messages learned between two saves
 # A model with less ham than this is too often sure that ham is spam.
-MIN_COUNTS_TO_MOVE: Final = Counter({SPAM: 10, HAM: 150})
+MIN_COUNTS_TO_MOVE: Final = Counter({SPAM: 10, HAM: 200})
 MAX_BACKLOG_SECONDS: Final = 7 * 24 * 3600  # a first run moves no older mail
 # Moving a message keeps these fields, and a second delivery of the same message changes them.
 TRACE_FIELDS: Final = ("received", "delivered-to", "x-original-to")

@@ -129,12 +129,12 @@ def test_dry_run_lists_the_moves_and_changes_nothing(account, fill, sync, mail, 
 
 @only_maildir
 def test_nothing_moves_until_the_model_has_enough_mail(account, sync, mail):
-    for _ in range(150):
+    for _ in range(200):
         account.add("INBOX", mail.make_ham(), "S")
     for _ in range(9):
         account.add("Junk", mail.make_spam())
     account.add("INBOX", spam := mail.make_spam())
-    assert "No mail is moved until the model has 10 spam and 150 ham" in sync().stderr
+    assert "No mail is moved until the model has 10 spam and 200 ham" in sync().stderr
     account.add("Junk", mail.make_spam())
     account.add("INBOX", mail.make_spam())
     assert "1 moved" in (result := sync()).stdout
@@ -256,7 +256,7 @@ def test_the_junk_option_names_the_destination(account, synced, sync, mail):
 @all_backends
 @pytest.mark.slow
 def test_runs_killed_at_random_moments_lose_nothing(account, fill, sync, mail, model, get_label):
-    fill(account, 150)
+    fill(account, 200)
     sync()
     spam = [mail.make_spam() for _ in range(30)]
     account.add("INBOX", mail.make_ham(), "T")
@@ -292,7 +292,7 @@ def test_a_run_killed_while_it_first_writes_the_model_is_completed(account, fill
 @pytest.mark.parametrize("account", ["dovecot_without_move"], indirect=True)
 @pytest.mark.slow
 def test_two_runs_at_once_move_each_message_once(account, fill, sync, mail, model):
-    fill(account, 150)
+    fill(account, 200)
     sync()
     spam = [mail.make_spam() for _ in range(20)]
     expected = sorted(list_contents(account, "Junk") + spam)
