@@ -10,6 +10,7 @@ lazy from bs4 import UnicodeDammit
 
 # Latin-1 accepts any bytes, so the result never depends on which charset detector is installed.
 DEFAULT_CHARSETS: Final = ("utf-8", "windows-1252", "latin-1")
+UTF16_MARKS: Final = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 # Under these names, browsers decode more characters than Python's codecs do.
 _SUPERSET_CODECS: Final = {"gbk": "gb18030", "iso-2022-jp": "iso2022_jp_ext"}

@@ -1,19 +1,16 @@
-"""A tree of MIME parts -> the parts that a mail client displays, and their text and links."""
+"""A header and a body -> the parts that a mail client displays, and their text and links."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
-from naivebayes.mail.parsing.charsets import INVISIBLE_CHARACTERS
+from naivebayes.mail.parsing.charsets import INVISIBLE_CHARACTERS, decode_text, normalize_newlines
+from naivebayes.mail.parsing.headers import normalize_raw, read_fields, split_header
 from naivebayes.mail.parsing.links import find_urls, unwrap_safe_link, unwrap_safe_links
 from naivebayes.markup.bidi import resolve_overrides
 from naivebayes.markup.budget import Budget
-lazy from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part
-lazy from naivebayes.mail.parsing.plaintext import (
-    extract_calendar_text,
-    join_flowed_lines,
-    remove_pgp_armor,
-)
+lazy from naivebayes.mail.parsing import plaintext
+lazy from naivebayes.mail.parsing.mime import ENCODED_MESSAGE, Part, parse_body
 lazy from naivebayes.markup.extraction import render_page
 
 HTML: Final = "text/html"
@@ -21,6 +18,8 @@ CALENDAR: Final = "text/calendar"
 AMP: Final = "text/x-amp-html"
 # Every client renders these alternatives. It also renders one that is itself multipart.
 _COMMON_TYPES: Final = ("text/plain", HTML)
+_FIRST_DELIMITER: Final = re.compile(rb"""(?is)\A(?>.*?boundary="?([^"\n;]{1,70}+)).*?\n(--\1)""")
+_PLAIN_TYPE: Final = re.compile(r'(?i)text/plain(?:; ?charset="?(?:us-ascii|([\w-]+))"?)?')
 
 # A preheader is the hidden summary that bulk mail starts with. Scored alone, it resembles spam.
 MAX_PREHEADER_LENGTH: Final = 200
@@ -35,13 +34,28 @@ class RenderedPart(NamedTuple):
     hidden_passages: Sequence[str] = ()
 
 
-def render_plain_text(source: str) -> RenderedPart:
-    text = remove_pgp_armor(source) if "-----BEGIN PGP SIGNED" in source else source
+def render_message(
+    header: bytes, body: bytes, budget: Budget, is_attached: bool = False
+) -> tuple[dict[str, str], list[RenderedPart]]:
+    """The header's fields, and the displayed parts."""
+    # Without a blank line before it, the first delimiter is taken for a stray line of the header.
+    if b"\n--" in header and (match := _FIRST_DELIMITER.search(header)):
+        header, body = header[: match.start(2)], header[match.start(2) :] + b"\n" + body
+    fields = read_fields(header)
+    # Most mail is unencoded plain text, which needs no `email` package.
+    plain = _PLAIN_TYPE.fullmatch(fields.get("content-type", "text/plain"))
+    if plain and fields.get("content-transfer-encoding", "7bit").lower() in ("7bit", "8bit"):
+        return fields, [_render_plain_text(normalize_newlines(decode_text(body, plain[1])))]
+    return fields, _render_parts(parse_body(fields, body), budget, is_attached)
+
+
+def _render_plain_text(source: str) -> RenderedPart:
+    text = plaintext.remove_pgp_armor(source) if "-----BEGIN PGP SIGNED" in source else source
     text = unwrap_safe_links(resolve_overrides(text)).strip()
     return RenderedPart(source, text, find_urls(text))
 
 
-def render_html(source: str, budget: Budget) -> RenderedPart:
+def _render_html(source: str, budget: Budget) -> RenderedPart:
     text, links, passages, is_hidden_first = render_page(source, budget)
     text = unwrap_safe_links(text) if _VISIBLE.search(text) else ""
     if "safelinks.protection." in "".join(links).lower():
@@ -61,13 +75,8 @@ def _count_letters(text: str) -> int:
     return sum(map(str.isalnum, text))
 
 
-def render_parts(
-    root: Part, budget: Budget, render_message: Callable[[bytes], list[RenderedPart]]
-) -> list[RenderedPart]:
-    """Render the displayed parts or, if those have no text, the attached text files too.
-
-    `render_message` renders an attached message that was in base64 or quoted-printable.
-    """
+def _render_parts(root: Part, budget: Budget, is_attached: bool) -> list[RenderedPart]:
+    """Render the displayed parts or, if those have no text, the attached text files too."""
     attachments: list[Part] = []
 
     def render_tree(part: Part) -> list[RenderedPart]:
@@ -79,7 +88,10 @@ def render_parts(
                 return render_related(children, part.get_param("start", "").strip("<>"))
             return render_all(children)
         if content_type == ENCODED_MESSAGE:
-            return render_message(part.decode_payload())
+            if is_attached:  # one level only, since the MIME limits apply to each level separately
+                return []
+            header, body = split_header(normalize_raw(part.decode_payload()))
+            return render_message(header, body, budget, is_attached=True)[1]
         # A multipart type has no children when its boundary never appears.
         is_text = content_type.startswith(("text/", "multipart/")) and content_type != AMP
         if is_text and not part.is_attached_file():
@@ -125,12 +137,13 @@ def render_parts(
 def _render_leaf(part: Part, content_type: str, budget: Budget) -> RenderedPart:
     text = source = part.decode_content()
     if content_type == HTML:
-        return render_html(source, budget)
+        return _render_html(source, budget)
     if content_type == CALENDAR:
-        text = extract_calendar_text(source)
+        text = plaintext.extract_calendar_text(source)
     elif part.get_param("format", "").lower() == "flowed":
-        text = join_flowed_lines(source, delete_space=part.get_param("delsp", "").lower() == "yes")
-    return render_plain_text(text)._replace(source=source)
+        delete_space = part.get_param("delsp", "").lower() == "yes"
+        text = plaintext.join_flowed_lines(source, delete_space=delete_space)
+    return _render_plain_text(text)._replace(source=source)
 
 
 def _is_commonly_rendered(part: Part) -> bool:

@@ -4,13 +4,17 @@ Patterns do this work because the standard library's parsers take several times 
 every field after one malformed line. Their repeats are possessive (`*+`), to keep time linear.
 """
 
+import codecs
 import re
 from itertools import groupby
 from typing import Final
 lazy from email.errors import HeaderParseError
 lazy from email.header import decode_header
 
-from naivebayes.mail.parsing.charsets import decode_text
+from naivebayes.mail.parsing.charsets import UTF16_MARKS, decode_text
+
+# Mailboxes disagree on how to escape "From ", so every copy of a message loses every ">".
+_ESCAPED_FROM: Final = re.compile(rb"\n>++From ")
 
 # Text without one of these fields has no header: "URGENT: claim your prize" is a body.
 KNOWN_NAME: Final = (
@@ -37,6 +41,7 @@ _OPEN_HEADER: Final = re.compile(rb"%(envelope)b((?:(?:%(field)b)*?%(known)b)++)
 _KNOWN_FIELD: Final = re.compile(rb"^%b[ \t]*:" % KNOWN_NAME, re.MULTILINE)
 _FIELD: Final = re.compile(r"\n([!-9;-~]++)[ \t]*+:(.*+)")
 _FOLD: Final = re.compile(r"\n[ \t]+")
+_CHARSET: Final = re.compile(rb"""charset=["']?([\w-]+)""", re.IGNORECASE)
 
 _WORD: Final = r"=\?([!->@-~]++)\?[bBqQ]\?[^?]*+\?="
 _ENCODED_WORD: Final = re.compile(_WORD)
@@ -64,6 +69,18 @@ _ADDRESS: Final = re.compile(
 )
 
 
+def normalize_raw(raw: bytes) -> bytes:
+    """Undo the changes that editors and mailboxes make, so that all copies of a message match."""
+    if raw.startswith(UTF16_MARKS):
+        raw = decode_text(raw, "utf-16").encode()
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b">From " in raw:
+        raw = _ESCAPED_FROM.sub(b"\nFrom ", b"\n" + raw)
+    return raw.strip(b"\n") + b"\n"
+
+
 def split_header(raw: bytes) -> tuple[bytes, bytes]:
     """The header and the body of a message whose lines all end in LF."""
     match = _CLOSED_HEADER.match(raw) or _OPEN_HEADER.match(raw)
@@ -72,10 +89,16 @@ def split_header(raw: bytes) -> tuple[bytes, bytes]:
     return b"", raw
 
 
-def read_fields(header: str) -> dict[str, str]:
+def read_fields(header: bytes) -> dict[str, str]:
     """Lower-cased name -> unfolded value. A repeated field has a line for each value."""
+    try:
+        text = header.decode()
+    except UnicodeDecodeError:  # old mail writes its header in the charset of its body
+        label = _CHARSET.search(header)
+        charset, lines = label[1].decode() if label else None, header.split(b"\n")
+        text = "\n".join(decode_text(line, None if line.isascii() else charset) for line in lines)
     fields: dict[str, list[str]] = {}
-    for name, value in _FIELD.findall("\n" + _FOLD.sub(" ", header)):
+    for name, value in _FIELD.findall("\n" + _FOLD.sub(" ", text)):
         fields.setdefault(name.lower(), []).append(value.strip())
     return {name: "\n".join(values) for name, values in fields.items()}
 

@@ -10,8 +10,8 @@ from typing import Final
 
 from naivebayes.mail.parsing.charsets import decode_text
 from naivebayes.mail.parsing.filters import remove_subject_tag, split_original
-from naivebayes.mail.parsing.headers import ENVELOPE_LINE, decode_words
-from naivebayes.mail.parsing.message import Message, normalize_raw
+from naivebayes.mail.parsing.headers import ENVELOPE_LINE, decode_words, normalize_raw
+from naivebayes.mail.parsing.message import Message
 
 IDENTITY_BYTES: Final = 16
 
@@ -23,7 +23,7 @@ _AUTHOR_FIELD: Final = re.compile(
 )
 # Fields that a filter puts first would change where a malformed header ends, or hide a BOM.
 _ENVELOPE_AND_VERDICT_FIELDS: Final = re.compile(
-    rb"(?:%b)?(?:X-Spam-(?:Flag|Status):[^\r\n]*+(?:\r*+\n|\r))++" % ENVELOPE_LINE
+    rb"\A(?:%b)?(?:X-Spam-(?:Flag|Status):[^\r\n]*+(?:\r*+\n|\r))++" % ENVELOPE_LINE
 )
 _BLANK_LINES_BEFORE_DELIMITER: Final = re.compile(rb"\n(?<!\n\n)\n++(?=--)")
 _CLOSING_DELIMITER: Final = re.compile(rb"\n--\S+--")
@@ -35,7 +35,7 @@ def compute_identity(message: bytes | Message) -> bytes:
         if message.raw is None:
             return _hash_attributes(message)
         message = message.raw
-    header, body, _ = split_original(normalize_raw(_remove_verdict_fields(message)))
+    header, body, _ = split_original(normalize_raw(_ENVELOPE_AND_VERDICT_FIELDS.sub(b"", message)))
     lines = []
     for name, value in _AUTHOR_FIELD.findall(b"\n" + header):
         name = name.lower()
@@ -47,11 +47,6 @@ def compute_identity(message: bytes | Message) -> bytes:
         body = _normalize_multipart(body)
     content = b"".join([*sorted(lines), b"\n", body.rstrip(b"\n")])
     return blake2b(content, digest_size=IDENTITY_BYTES).digest()
-
-
-def _remove_verdict_fields(raw: bytes) -> bytes:
-    match = _ENVELOPE_AND_VERDICT_FIELDS.match(raw)
-    return raw[match.end() :] if match else raw
 
 
 def _normalize_subject(subject: str) -> str:

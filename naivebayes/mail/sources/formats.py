@@ -4,9 +4,8 @@ import codecs
 import re
 from typing import Final
 
-from naivebayes.mail.parsing.charsets import decode_text
+from naivebayes.mail.parsing.charsets import UTF16_MARKS, decode_text
 from naivebayes.mail.parsing.headers import KNOWN_NAME
-from naivebayes.mail.parsing.message import UTF16_MARKS
 
 # The line that starts a message in an mbox. Prose starts lines with "From " too, so it needs more.
 ENVELOPE: Final = re.compile(

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import IO
 
 from naivebayes.mail.entry import Entry, log_skipped
-from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE, UTF16_MARKS
+from naivebayes.mail.parsing.charsets import UTF16_MARKS
+from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE
 from naivebayes.mail.sources import formats
 from naivebayes.mail.sources.files import CHUNK_SIZE, File, read_remainder
 from naivebayes.mail.sources.formats import ENVELOPE, MAX_ENVELOPE_BYTES
