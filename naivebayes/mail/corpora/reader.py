@@ -13,7 +13,7 @@ from naivebayes.mail.corpora import takeout
 from naivebayes.mail.corpora.labelled import Examples, read_files
 from naivebayes.mail.entry import TableOptions, log_skipped, normalize_label
 from naivebayes.mail.labels import SPAM_AND_HAM, validate_label_count
-from naivebayes.mail.sources import formats, headerless
+from naivebayes.mail.sources import formats
 from naivebayes.mail.sources.files import File, log_metadata_file, read_remainder
 from naivebayes.mail.sources.mailboxes import read_messages
 from naivebayes.mail.sources.reader import require_mail
@@ -41,7 +41,7 @@ def _read_file(options: TableOptions, file: File, stream: IO[bytes], head: bytes
     if formats.is_mail(head):
         yield from takeout.label_takeout(read_messages(file, stream, head))
         return
-    headerless.validate_format(formats.convert_utf16(head))
+    formats.validate_format(formats.convert_utf16(head))
     data = read_remainder(stream, head)
     for entry, label in read_table(file.source, data, options, requires_labels=True):
         if label is None:

@@ -35,21 +35,19 @@ class DecompressionLimit:
 
     remaining_bytes: int
 
-    def consume_bytes(self, size: int) -> None:
-        self.remaining_bytes -= size
-        if self.remaining_bytes < 0:
-            raise SourceError("archive expands past the limit")
-
 
 class _LimitedStream(io.BufferedIOBase):
     """Decompressed bytes. Each counts against `limit` once, whether it is read or skipped."""
 
     def __init__(self, stream: IO[bytes], limit: DecompressionLimit) -> None:
         self.stream, self.limit, self.max_position = stream, limit, 0
+        self._consume_until(0)  # raises if an earlier member has exceeded the limit
 
     def _consume_until(self, position: int) -> None:
-        self.limit.consume_bytes(max(0, position - self.max_position))
+        self.limit.remaining_bytes -= max(0, position - self.max_position)
         self.max_position = max(self.max_position, position)
+        if self.limit.remaining_bytes < 0:
+            raise SourceError("archive expands past the limit")
 
     def read(self, size: int | None = -1) -> bytes:
         if size is None or not 0 <= size <= MAX_MESSAGE_BYTES:  # a forged tar header requests this
@@ -68,7 +66,6 @@ class _LimitedStream(io.BufferedIOBase):
 
 @contextmanager
 def _open_limited(open_stream: Callable[[], Any], limit: DecompressionLimit) -> Iterator[Any]:
-    limit.consume_bytes(0)  # raises if an earlier member has exceeded the limit
     with open_stream() as stream:
         yield _LimitedStream(stream, limit)
 

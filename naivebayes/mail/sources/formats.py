@@ -1,9 +1,10 @@
-"""A file's first bytes -> its format: mail, an archive or binary data."""
+"""A file's first bytes -> its format: mail, an archive, binary data or an unsupported one."""
 
 import codecs
 import re
 from typing import Final
 
+from naivebayes.errors import SourceError
 from naivebayes.mail.parsing.charsets import UTF16_MARKS, decode_text
 from naivebayes.mail.parsing.headers import KNOWN_NAME
 
@@ -38,6 +39,13 @@ _ARCHIVE_MAGIC_NUMBER: Final = re.compile(
     rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\0|  \0))",
     re.DOTALL,
 )
+TABLE_NAME: Final = re.compile(r"(?i)\.(?:csv|tsv|jsonl|ndjson)(?:\.(?:gz|bz2|xz|zst))?\Z")
+_UNSUPPORTED_FORMATS: Final = {
+    rb"!BDN|\xd0\xcf\x11\xe0": "an Outlook or Office file (export mail as mbox, or a table as CSV)",
+    rb"(?i)(?:\xef\xbb\xbf|\s|%.*\n)*+@relation\s": "an ARFF file (save a table as CSV)",
+    rb"PAR1\x15|ARROW1|\x80[\2-\5]|\x93NUMPY|\x89HDF|SQLite f": "binary data (save a table as CSV)",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8|7z\xbc|Rar!|\x04\x22\x4d\x18|Dovecot-LZ4": "not mail",
+}
 # Text has none of these control characters, and random bytes have 9%. ISO 2022 uses SO, SI and ESC.
 _CONTROL_BYTES: Final = bytes([*range(8), *range(16, 27), *range(28, 32)])
 _MAX_CONTROL_BYTE_RATIO: Final = 0.03
@@ -70,3 +78,22 @@ def is_binary(data: bytes) -> bool:
     sample = data[:1024]
     control_count = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
     return b"\0" in sample or control_count > max(1, _MAX_CONTROL_BYTE_RATIO * len(sample))
+
+
+def validate_format(head: bytes) -> None:
+    for pattern, description in _UNSUPPORTED_FORMATS.items():
+        if re.match(pattern, head):
+            raise SourceError(description)
+
+
+def validate_message(source: str, head: bytes, is_named: bool) -> None:
+    """Raise SourceError unless the file `source` can be read as a message's plain text."""
+    validate_format(head)
+    name = source.lower()
+    if TABLE_NAME.search(name):
+        raise SourceError("a table among other files (pass it as a source of its own)")
+    if name.endswith(".json"):
+        raise SourceError("JSON, not mail (save a table as JSON Lines or CSV)")
+    # Binary data gets a verdict only if the user or its suffix presents it as a message.
+    if not (is_named or name.endswith(".eml")) and is_binary(head):
+        raise SourceError("not mail")

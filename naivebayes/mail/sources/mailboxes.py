@@ -11,7 +11,7 @@ from naivebayes.mail.parsing.message import MAX_MESSAGE_BYTES, TOO_LARGE
 from naivebayes.mail.sources import formats
 from naivebayes.mail.sources.files import CHUNK_SIZE, File, read_remainder
 from naivebayes.mail.sources.formats import ENVELOPE, MAX_ENVELOPE_BYTES
-lazy from naivebayes.mail.sources import clients, headerless
+lazy from naivebayes.mail.sources import clients
 
 # Each envelope, its message (None if too large), and whether that message is the last.
 type _MboxMessages = Iterator[tuple[bytes, bytes | None, bool]]
@@ -23,7 +23,7 @@ def read_messages(file: File, stream: IO[bytes], head: bytes) -> Iterator[Entry]
         stream = io.BytesIO(formats.convert_utf16(read_remainder(stream, head, MAX_MESSAGE_BYTES)))
         head = stream.read(CHUNK_SIZE)
     if not formats.ANY_FIELD.match(head):
-        headerless.validate_message(file, head)
+        formats.validate_message(file.source, head, file.is_named)
     if file.directory.endswith(("cur", "new")) and clients.is_in_maildir(file):
         yield from clients.read_maildir_file(file, read_remainder(stream, head, MAX_MESSAGE_BYTES))
     elif first := ENVELOPE.match(formats.strip_leading_blanks(head)):

@@ -11,14 +11,13 @@ from typing import IO
 from naivebayes.errors import EmptySourceError, SourceError, UsageError
 from naivebayes.mail.entry import Entry, TableOptions
 from naivebayes.mail.parsing.message import Message, parse_message
+from naivebayes.mail.sources import formats
 from naivebayes.mail.sources.files import File, read_remainder
-from naivebayes.mail.sources.formats import is_mail
 from naivebayes.mail.sources.mailboxes import read_messages
 from naivebayes.mail.sources.walker import Source, get_source_name, list_source, walk_files
 lazy from naivebayes.formatting import escape_unprintable
-lazy from naivebayes.mail.sources import headerless
 lazy from naivebayes.mail.sources.paths import find_container, is_path_list
-lazy from naivebayes.mail.tables.reader import read_table
+lazy from naivebayes.mail.tables.reader import is_table_head, read_table
 
 type Entries = Iterator[Entry]
 type MessageLike = Source | IO[bytes] | bytes | email.message.Message | Message
@@ -45,7 +44,14 @@ def _read_file(options: TableOptions, file: File, stream: IO[bytes], head: bytes
 
 def is_table(file: File, head: bytes, options: TableOptions) -> bool:
     """Only a whole source can be a table. Among other files, each file is a message or mailbox."""
-    return file.is_whole_source and not is_mail(head) and headerless.is_table(file, head, options)
+    if not file.is_whole_source or formats.is_mail(head):
+        return False
+    formats.validate_format(head := formats.convert_utf16(head))
+    if formats.TABLE_NAME.search(file.source):
+        return True
+    if not head or formats.KNOWN_FIELD.match(head) or formats.is_binary(head):
+        return False
+    return bool(options.label_column or options.text_column) or is_table_head(head)
 
 
 def find_entry(source: Source | IO[bytes], options: TableOptions) -> Entry | None:
