@@ -13,8 +13,8 @@ import tinycss2
 from cssselect2 import ElementWrapper, Matcher, compile_selector_list
 
 from naivebayes.markup.budget import Budget, BudgetError
-from naivebayes.markup.css import MAX_VALUE_LENGTH, PROPERTY_NAME
 from naivebayes.markup.parser import Event
+from naivebayes.markup.style import MAX_VALUE_LENGTH, PROPERTY_NAME
 
 # The cost, in a budget's operations, of parsing a character and of compiling a selector.
 CHARACTER_COST: Final = 4
