@@ -76,8 +76,8 @@ def open_archive(file: File, stream: Any, head: bytes) -> Iterator[list[File]]:
     if file.archive_depth >= MAX_ARCHIVE_DEPTH:
         raise SourceError("archives are nested past the limit")
     archive_format = detect_archive_format(head)
-    # A zip needs random access, which only a file on disk provides cheaply.
-    can_seek = stream.seekable() if file.archive_depth == 0 else archive_format != "zip"
+    # Of the formats inside a decompressed stream, only tar can be read without a seekable copy.
+    can_seek = stream.seekable() if file.archive_depth == 0 else archive_format == "tar"
     with ExitStack() as stack:
         if not (file.can_rewind and can_seek):
             copy = stack.enter_context(tempfile.SpooledTemporaryFile(_MAX_SPOOL_MEMORY_BYTES))

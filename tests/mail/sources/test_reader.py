@@ -68,6 +68,7 @@ CONTAINERS = {
         f"tar {method}": lambda box, method=method: {"a": make_tar(MAIL, method)}
         for method in ("", "gz", "bz2", "xz", "zst")
     },
+    "tar compressed twice": lambda box: {"a": gzip.compress(make_tar(MAIL, "bz2"))},
     "nested archives": lambda box: {"a": make_tar({"b": make_zip({"c": gzip.compress(box)})})},
 }
 
