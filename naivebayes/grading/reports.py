@@ -18,6 +18,8 @@ lazy from naivebayes.mail.parsing.charsets import decode_text
 # These identify a student whose submission was not downloaded from the gradebook's own platform.
 KEY_COLUMNS: Final = re.compile("sis (user|login) id|id number|email address|student|full name")
 ROW_ID: Final = re.compile(r"\D*(\d+)(?:\.0+)?")  # "Participant 21" in Moodle, "21.0" from pandas
+NUMBER: Final = re.compile(r"\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+THOUSANDS_SEPARATOR: Final = re.compile(r"[.,\s](?=.*[.,])")  # any before the decimal separator
 # Canvas heads an assignment's column "Title (ID)", and a total's "Final Score (PERIOD)".
 CANVAS_ASSIGNMENT: Final = re.compile(r"(?!.*(?:Current|Final) (?:Score|Points|Grade))(.*) \(\d+\)")
 
@@ -103,8 +105,9 @@ class Gradebook:
                 f"{path} must start with the header of a Canvas gradebook (Student, ID, Section) "
                 "or of an English Moodle worksheet in points (Identifier, Grade, Maximum Grade)"
             )
-        for maximum in re.findall(r"\d+(?:\.\d+)?", " ".join(maxima).replace(",", ".")):
-            if max_score > float(maximum):
+        for maximum in maxima:
+            number = NUMBER.search(THOUSANDS_SEPARATOR.sub("", maximum).replace(",", "."))
+            if number and max_score > float(number[0]):
                 raise UsageError(f"the rubric has {max_score:g} points, but {path} only {maximum}")
         self.students: dict[int, str] = {}  # by row index
         self.indexes: dict[tuple[str, str], set[int]] = defaultdict(set)  # by (kind of key, key)

@@ -99,6 +99,14 @@ def test_a_file_that_a_spreadsheet_saved(encoding, prefix, fill_gradebook):
     assert text == prefix + template.format("5.00", "", "")
 
 
+@pytest.mark.parametrize("maximum", ["1E+02", "1.00e2", "1,00E+02", "1,000.00", "1.000,00", "N/A"])
+@pytest.mark.parametrize("template", [CANVAS, MOODLE], ids=["Canvas", "Moodle"])
+def test_a_maximum_with_an_exponent_or_a_thousands_separator(template, maximum, fill_gradebook):
+    content = template.format("", "", "").replace("100.00", f'"{maximum}"')
+    text, _ = fill_gradebook(content, make_grade(5, "Doe, Zoë"), make_grade(5, "Zoë Doe"))
+    assert ",5.00," in text
+
+
 @given(st.lists(st.text(',;"\n\r =aë7'), min_size=1, max_size=5))
 def test_other_cells_are_unchanged(tmp_path_factory, cells):
     header = ["Student", "ID", "Section", "Spam (8)"]
@@ -116,11 +124,12 @@ def test_other_cells_are_unchanged(tmp_path_factory, cells):
     [
         (CANVAS, None, r"one of the columns \['Quiz \(7\)', 'Spam \(8\)'\]"),
         (CANVAS, "Quiz", "the rubric has 100 points, but .* only 10.00"),
+        (MOODLE.replace("100.00", "5.0E+01"), None, r"has 100 points, but .* only 5\.0E\+01$"),
         (MOODLE.replace("Maximum Grade", "Scale"), None, "in points"),
         (MOODLE + '"unclosed', None, "not valid CSV"),
         ("", None, "must start with the header"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_gradebook_that_cannot_be_filled_in(content, assignment, expected, fill_gradebook):
     with pytest.raises(NaiveBayesError, match=expected):
