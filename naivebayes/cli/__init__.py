@@ -2,7 +2,6 @@
 
 import gc
 import io
-import re
 import sys
 from importlib import import_module
 from typing import Any, Final
@@ -16,10 +15,9 @@ from naivebayes.formatting import escape_unprintable
 # Each command's module, imported on demand: `filter` starts once for every message.
 COMMAND_MODULES: Final = {
     "classifying": ("classify", "explain", "filter"),
-    "fetching": ("corpus",),
     "grading": ("autograder", "grade"),
     "maintaining": ("forget", "info", "merge", "prune"),
-    "measuring": ("compare", "evaluate"),
+    "measuring": ("compare", "corpus", "evaluate"),
     "syncing": ("sync",),
     "training": ("train",),
 }
@@ -35,8 +33,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         for module, names in COMMAND_MODULES.items():
             if cmd_name in names or cmd_name not in self.list_commands(ctx):  # all, for suggestions
-                for command in import_module(f"naivebayes.cli.{module}").COMMANDS:
-                    self.add_command(command)
+                for member in vars(import_module(f"naivebayes.cli.{module}")).values():
+                    if isinstance(member, click.Command) and member.name in names:
+                        self.add_command(member)
         return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -46,13 +45,11 @@ class _Commands(click.Group):
         try:
             with LogPrinter() as ctx.obj:
                 return super().invoke(ctx)
-        except NaiveBayesError as error:
-            message = _name_flags(str(error), self.get_command(ctx, ctx.invoked_subcommand or ""))
-            raise click.ClickException(escape_unprintable(message)) from error
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
-        except OSError as error:
-            raise click.ClickException(escape_unprintable(str(error))) from error
+        except (NaiveBayesError, OSError) as error:
+            message = _name_flags(str(error), self.get_command(ctx, ctx.invoked_subcommand or ""))
+            raise click.ClickException(escape_unprintable(message)) from error
         except click.UsageError as error:
             error.ctx = None  # one line, without the summary of usage above it
             raise
@@ -60,13 +57,10 @@ class _Commands(click.Group):
 
 def _name_flags(message: str, command: click.Command | None) -> str:
     """Replace each `parameter` in a library error with the command's flag of that name."""
-    flags = {flag for option in command.params for flag in option.opts} if command else set()
-
-    def get_flag(parameter: re.Match[str]) -> str:
-        flag = "--" + parameter[1].replace("_", "-")
-        return flag if flag in flags else parameter[0]
-
-    return re.sub(r"`(\w+)`", get_flag, message)
+    for option in command.params if command else ():
+        if (flag := option.opts[-1]).startswith("--"):
+            message = message.replace(f"`{flag.removeprefix('--').replace('-', '_')}`", flag)
+    return message
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -112,6 +112,3 @@ def _write_mail(mail: bytes) -> None:
     except OSError as error:
         print_note(f"naivebayes could not pass the mail on: {error.strerror}")
         os._exit(EX_TEMPFAIL)  # an ordinary exit would flush again, fail, and change the code
-
-
-COMMANDS = classify, explain, filter_mail

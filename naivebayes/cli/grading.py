@@ -103,6 +103,3 @@ def build_autograder(output_zip: Path, rubric: Path | None, corpus: Path | None)
         raise click.UsageError(f"OUTPUT_ZIP must end in .zip, got {str(output_zip)!r}")
     write_autograder(output_zip, rubric, corpus)
     print_note(f"Wrote {output_zip}")
-
-
-COMMANDS: tuple[click.Command, ...] = (grade_submissions, build_autograder)

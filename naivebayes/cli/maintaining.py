@@ -92,9 +92,8 @@ def info(tokens: int, as_json: bool, path: str) -> None:
         counts = (f"{count:,}" for count in (each.messages, each.tokens, each.distinct_tokens))
         labels.append([label, " ".join(f'"{token}"' for token in each.telling_tokens), *counts])
     weights = [["input", "meaning", "weight"]]
-    meanings = describe_weights(
-        [each.name for each in predictor.model.recipe.voters], summary.labels
-    )
+    voter_names = [voter.name for voter in predictor.model.recipe.voters]
+    meanings = describe_weights(voter_names, summary.labels)
     for name, weight in summary.weights.items():
         weights.append([name, meanings.get(name, ""), f"{weight:.3f}"])
     click.echo("\n\n".join(format_table(rows, left=2) for rows in (facts, labels, weights)))
@@ -112,6 +111,3 @@ def _describe_readiness(summary: ModelSummary) -> str:
 
 def _format_size(path: str) -> str:
     return f"{resolve_path(path).stat().st_size / 1e6:.2f} MB"
-
-
-COMMANDS = forget, merge, prune, info

@@ -1,6 +1,7 @@
-"""Commands that score classifiers: evaluate and compare."""
+"""Commands for experiments: evaluate and compare, and corpus, which downloads their data."""
 
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -12,13 +13,13 @@ import click
 
 from naivebayes.cli import options
 from naivebayes.cli.output import print_note, show_progress
-from naivebayes.formatting import escape_unprintable, format_table
+from naivebayes.formatting import format_table
 from naivebayes.predictor import Predictor
 lazy from naivebayes.baselines.spambase import read_mail_or_table
 lazy from naivebayes.evaluation import Corpus, Evaluation, experiments
 lazy from naivebayes.evaluation.report import validate_report_path, write_report
 lazy from naivebayes.evaluation.results import WORST_MISTAKE_COUNT
-lazy from naivebayes.mail import read_corpus, read_labelled
+lazy from naivebayes.mail import public, read_corpus, read_labelled
 lazy from naivebayes.mail.entry import TableOptions
 
 
@@ -156,7 +157,7 @@ def _build_json(evaluation: Evaluation) -> dict[str, Any]:
 
 def _format_evaluation(evaluation: Evaluation) -> str:
     sections = [
-        escape_unprintable(evaluation.format_caption()),
+        evaluation.format_caption(),
         format_table(evaluation.build_label_table()),
         format_table(evaluation.build_confusion_table()),
         format_table(evaluation.build_voter_table()),
@@ -172,4 +173,23 @@ def _format_evaluation(evaluation: Evaluation) -> str:
     return "\n\n".join(sections)
 
 
-COMMANDS = evaluate, compare
+@click.group()
+def corpus() -> None:
+    """List and download public corpora."""
+
+
+@corpus.command("list")
+def list_corpora() -> None:
+    """Show the corpora that can be fetched."""
+    for name, public_corpus in public.CORPORA.items():
+        click.echo(f"{name:14}{public_corpus.description}\n{'':14}{public_corpus.credit}")
+
+
+@corpus.command()
+@click.argument("name")
+@click.option(
+    "--to", "directory", metavar="DIRECTORY", help="The parent directory. Default: your cache."
+)
+def fetch(name: str, directory: str | None) -> None:
+    """Download a corpus, once, and print the path to give to train or evaluate."""
+    click.echo(public.fetch(name, directory, progress=sys.stderr.isatty()))
