@@ -13,7 +13,7 @@ from naivebayes import inputs
 from naivebayes.classification import tokenize_item
 from naivebayes.errors import SourceError, UsageError
 from naivebayes.evaluation.results import CorpusSummary
-from naivebayes.mail import Entry, Message, Source, as_message, compute_identity, read_corpus
+from naivebayes.mail import Entry, Message, Source, as_message, read_corpus
 from naivebayes.mail.entry import TableOptions, log_skipped
 from naivebayes.parallel import Workers, map_parallel
 from naivebayes.recipes import Recipe
@@ -44,14 +44,7 @@ class Corpus:
 class Example(NamedTuple):
     entry: Entry
     label: str
-    tokenized: TokenizedMessage | None = None
-
-    @property
-    def item(self) -> Item:
-        return self.tokenized or self.entry
-
-    def get_identity(self) -> bytes:
-        return self.tokenized.identity if self.tokenized else compute_identity(self.entry.content)
+    item: Item  # what a `Predictor` is given: `entry`, or its tokens after `attach_tokens`
 
 
 @dataclass
@@ -95,7 +88,7 @@ def open_corpus(
         corpus = Corpus(os.fspath(corpus), read_corpus(corpus, **options._asdict()))
     name = corpus.name if isinstance(corpus, Corpus) else "(message, label) pairs"
     pairs = inputs.convert_examples(_validate_pairs(corpus, parameter), known_labels)
-    return Dataset(name, (Example(cast(Entry, entry), label) for entry, label in pairs))
+    return Dataset(name, (Example(cast(Entry, item), label, item) for item, label in pairs))
 
 
 def attach_tokens(recipe: Recipe, dataset: Dataset, workers: Workers) -> Dataset:
@@ -105,7 +98,7 @@ def attach_tokens(recipe: Recipe, dataset: Dataset, workers: Workers) -> Dataset
     results = map_parallel(partial(tokenize_item, recipe), entries, estimate_size, workers)
     for example, result in zip(examples, results, strict=True):
         if isinstance(result, TokenizedMessage):
-            tokenized.append(example._replace(tokenized=result))
+            tokenized.append(example._replace(item=result))
         else:
             log_skipped(*result)
     return Dataset(dataset.name, tokenized)

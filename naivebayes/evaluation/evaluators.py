@@ -15,6 +15,7 @@ from naivebayes.evaluation.corpus import Dataset, Example, attach_tokens, parse_
 from naivebayes.evaluation.results import WORST_MISTAKE_COUNT, Evaluation, Mistake, Outcome
 from naivebayes.parallel import Workers, map_batches
 from naivebayes.predictor import Predictor
+from naivebayes.storage.batches import identify_item
 from naivebayes.storage.learning import is_learned, learn_examples
 from naivebayes.voting import Verdict
 
@@ -39,7 +40,7 @@ class Evaluator(ABC):
         return dataset
 
     def has_learned(self, example: Example) -> bool:
-        return example.get_identity() in self.identities
+        return identify_item(example.item) in self.identities
 
     def evaluate(self, train: Dataset, test: Dataset) -> Evaluation:
         start_time = perf_counter()
@@ -100,7 +101,7 @@ class BaselineEvaluator(Evaluator):
         examples = list(examples)
         messages = [parse_or_get_empty(example.entry) for example in examples]
         self.baseline.fit(messages, [example.label for example in examples])
-        self.identities = {example.get_identity() for example in examples}
+        self.identities = {identify_item(example.item) for example in examples}
 
     def predict(self, examples: Iterable[Example]) -> Iterable[Verdict]:
         entries = [example.entry for example in examples]
@@ -160,7 +161,7 @@ class IncrementalEvaluator(PredictorEvaluator):
         # The model has one record for all the copies of a message, so they change together.
         old, new = self._copies or {}, defaultdict(list)
         for example in examples:
-            new[example.get_identity()].append(example)
+            new[identify_item(example.item)].append(example)
         removed = [copies[0].item for key, copies in old.items() if copies != new.get(key)]
         added = [each for key, copies in new.items() if copies != old.get(key) for each in copies]
         with self.predictor.model.transaction(self.workers):  # it fits the weights once, at the end

@@ -27,7 +27,7 @@ from naivebayes.parallel import Workers, select_workers
 from naivebayes.predictor import Predictor
 from naivebayes.recipes import RECIPE_NAMES, Recipe
 from naivebayes.storage.batches import estimate_size
-from naivebayes.storage.records import hash_tokens
+from naivebayes.storage.records import TokenizedMessage, hash_tokens
 
 CLASSIFIER_NAMES: Final = ", ".join([*RECIPE_NAMES, *baselines.NAMES])
 DEFAULT_FOLDS: Final = 5
@@ -162,7 +162,7 @@ def compute_learning_curve(
 
 def _assign_folds(dataset: Dataset, folds: int, seed: int) -> list[int]:
     """Messages with equal tokens, or with one identity, are duplicates and share a fold."""
-    messages = (example.tokenized for example in dataset if example.tokenized)
+    messages = (each.item for each in dataset if isinstance(each.item, TokenizedMessage))
     groups = group_duplicates((m.identity, hash_tokens(m.packed_tokens or b"")) for m in messages)
     return split_stratified_folds([example.label for example in dataset], groups, folds, seed)
 
