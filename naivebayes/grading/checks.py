@@ -210,11 +210,8 @@ class _Session:
             return ""
         if check.name not in ("interface", "learning") and not _is_passing("learning", basic):
             return "Fix the basics first: your code also misclassifies the simplest messages."
-        if (
-            check.name == "learning"
-            and basic.labels
-            and basic.values == [not y for y in basic.labels]
-        ):
+        is_swapped = basic.labels and basic.values == [not label for label in basic.labels]
+        if check.name == "learning" and is_swapped:
             return "The labels are swapped. The spam directory comes first, and True means spam."
         return check.hint
 
