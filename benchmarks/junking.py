@@ -20,6 +20,7 @@ from naivebayes.formatting import format_table
 
 FILTERS = ("naivebayes", "bogofilter", "tuned SVM", "MultinomialNB")
 FOLD_COUNT = 3
+BOGOFILTER_SPAM_CUTOFF = 0.99  # its default, as `bogofilter -C -Q` shows
 
 type Split = tuple[list[Path], list[Path]]  # train, test
 
@@ -61,9 +62,8 @@ def count_junked(name: str, splits: list[Split]) -> Counter[tuple[str, bool]]:
             verdicts = Predictor.from_corpus(examples).classify_many(map(Path.read_bytes, test))
             is_junked = [verdict.label == "spam" and not verdict.unsure for verdict in verdicts]
         elif name == "bogofilter":
-            is_junked = [
-                verdict == "S" for verdict, _ in peers.classify_with_bogofilter(train, test)
-            ]
+            scores = peers.score_with_bogofilter(train, test)
+            is_junked = [score >= BOGOFILTER_SPAM_CUTOFF for score in scores]
         else:
             is_junked = [
                 label == "spam" for label in peers.predict_with_pipeline(name, train, test)

@@ -70,17 +70,13 @@ def run_bogofilter(database: str, flags: str, files: list[Path]) -> str:
     return subprocess.run(command, input=names, text=True, capture_output=True).stdout
 
 
-def classify_with_bogofilter(train: list[Path], test: list[Path]) -> list[tuple[str, float]]:
-    """For each file, the verdict (S, H or U) under the default settings, and the score."""
+def score_with_bogofilter(train: list[Path], test: list[Path]) -> list[float]:
     with tempfile.TemporaryDirectory() as database:
         for flag, label in ("-s", "spam"), ("-n", "ham"):
             run_bogofilter(database, flag, [file for file in train if file.parent.name == label])
-        lines = run_bogofilter(database, "-T", test).splitlines()
-    results = {
-        name: (verdict, float(score))
-        for name, verdict, score in (line.rsplit(" ", 2) for line in lines)
-    }
-    return [results[str(file)] for file in test]
+        lines = run_bogofilter(database, "-TT", test).splitlines()
+    scores = dict(line.rsplit(" ", 1) for line in lines)
+    return [float(scores[str(file)]) for file in test]
 
 
 def predict_with_pipeline(name: str, train: list[Path], test: list[Path]) -> list[str]:
@@ -91,8 +87,8 @@ def predict_with_pipeline(name: str, train: list[Path], test: list[Path]) -> lis
 def count_errors(name: str, train: Path, test: Path) -> int:
     (training_files, _), (files, true_labels) = map(list_labelled_files, (train, test))
     if name == "bogofilter":
-        results = classify_with_bogofilter(training_files, files)
-        predictions = ["spam" if score > 0.5 else "ham" for _, score in results]
+        scores = score_with_bogofilter(training_files, files)
+        predictions = ["spam" if score > 0.5 else "ham" for score in scores]
     else:
         predictions = predict_with_pipeline(name, training_files, files)
     return sum(predicted != true for predicted, true in zip(predictions, true_labels, strict=True))

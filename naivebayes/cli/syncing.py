@@ -121,6 +121,3 @@ def _report_termination() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, original_handler)
-
-
-COMMANDS = (sync,)

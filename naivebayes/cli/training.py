@@ -72,6 +72,3 @@ def train(
     )
     for (mailbox, label), count in report.message_counts.items():
         click.echo(escape_unprintable(f"{count:7,} {label} from {mailbox}"))
-
-
-COMMANDS = (train,)

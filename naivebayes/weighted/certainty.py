@@ -13,10 +13,12 @@ from naivebayes.caching import Cache
 from naivebayes.voting import LITTLE_EVIDENCE, SPAM
 from naivebayes.weighted.odds import Postings
 
-# A token is strong evidence when its estimate of P(spam) is this close to 0 or to 1.
+# A token is strong evidence for a label by as far as its P(other label) is below this.
 STRONG_PROBABILITY: Final = 1 / 8
-# The estimate is drawn towards 1/2 as if by this many messages.
-PRIOR_STRENGTH: Final = 0.1
+# That estimate is drawn towards 1/2 as if by this many messages.
+PRIOR_STRENGTH: Final = 0.05
+# A header has far fewer tokens than a body, so each of the sender's counts for more.
+VOTER_WEIGHTS: Final = frozendict(sender=4)
 # Spam is sure only if ham has less than this share of the strong evidence.
 MAX_HAM_SHARE: Final = 0.31
 
@@ -35,10 +37,13 @@ class SpamCheck:
         self._evidence = Cache(self._compute_evidence)
 
     def find_objection(
-        self, postings: list[Postings], body: list[Postings], body_length: int
+        self, postings: Mapping[str, list[Postings]], body: list[Postings], body_length: int
     ) -> str:
-        """`postings` are of all known tokens. The body has `body_length` tokens, known or not."""
-        evidence = sum(map(self._evidence.__getitem__, postings), 0j)
+        """`postings` are by voter. The body has `body_length` tokens, known or not."""
+        evidence = sum(
+            VOTER_WEIGHTS.get(voter, 1) * sum(map(self._evidence.__getitem__, known), 0j)
+            for voter, known in postings.items()
+        )
         for_ham, for_spam = evidence.real, evidence.imag
         if not for_spam:
             return "none of its tokens is strong evidence of spam"
@@ -51,7 +56,7 @@ class SpamCheck:
         return ""
 
     def _compute_evidence(self, postings: Postings) -> complex:
-        """-log(p) and -log(1 - p) for Robinson's estimate p, as one number that sums quickly."""
+        """For ham and for spam, from Robinson's estimate p, as one number that sums quickly."""
         in_spam = postings.counts.get(SPAM, 0)
         spam_rate = in_spam / self.spam_count
         ham_rate = (postings.pooled_count - in_spam) / self.ham_count
@@ -59,4 +64,5 @@ class SpamCheck:
         sample_size = (spam_rate + ham_rate) * min(self.spam_count, self.ham_count)
         observed = spam_rate / (spam_rate + ham_rate)
         p = (PRIOR_STRENGTH / 2 + sample_size * observed) / (PRIOR_STRENGTH + sample_size)
-        return complex(-log(p), -log(1 - p)) if min(p, 1 - p) < STRONG_PROBABILITY else 0j
+        for_ham, for_spam = (max(log(STRONG_PROBABILITY / other), 0) for other in (p, 1 - p))
+        return complex(for_ham, for_spam)

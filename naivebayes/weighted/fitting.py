@@ -99,8 +99,9 @@ def fit_weights(
 def _group_by_source(scorer: WeightedScorer, records: Sequence[Record]) -> list[_Group]:
     """Draw the sample, and return the groups that have a message in it."""
     voters, label_count = list(scorer.classifiers), len(scorer.labels)
-    sender = scorer.classifiers.get("sender")
-    is_by_source = SPAM in scorer.labels and sender is not None and sender.totals.total() > 0
+    sender_token_count = scorer.classifiers["sender"].totals.total() if "sender" in voters else 0
+    # In a corpus of plain texts, a few messages may still happen to start like a header.
+    is_by_source = SPAM in scorer.labels and sender_token_count > len(records) / 2
     sample_size = SAMPLE_SIZE_BY_SOURCE if is_by_source else SAMPLE_SIZE
     limit = min(sample_size // label_count or 1, MAX_SCORE_COUNT / label_count**2)
     taken: Counter[str] = Counter()

@@ -1,7 +1,6 @@
 """Tokens -> the terms of the weighted vote, and their sum."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain
 from math import log, sqrt
 from typing import Any
 
@@ -105,8 +104,8 @@ class WeightedScorer:
 
     def _find_objection(self, odds: dict[str, LogOdds], body_length: int, label: str) -> str:
         voters = {name: of for name, of in self.classifiers.items() if name not in self.supporting}
-        postings = list(chain.from_iterable(odds[name].postings for name in voters if name in odds))
-        if not has_enough_evidence(voters.values(), len(postings)):
+        postings = {name: odds[name].postings for name in voters if name in odds}
+        if not has_enough_evidence(voters.values(), sum(map(len, postings.values()))):
             return LITTLE_EVIDENCE
         body = odds[self.body].postings if body_length else []
         return self._spam_check.find_objection(postings, body, body_length) if label == SPAM else ""
