@@ -30,6 +30,7 @@ from naivebayes.weighted.terms import (
 # The weights are fitted on at most this many messages, divided equally among the labels.
 SAMPLE_SIZE: Final = 5000
 SAMPLE_SIZE_BY_SOURCE: Final = 2000  # fewer, because each is scored twice
+PROBED_RECORD_COUNT: Final = 20
 
 # Bounds the time and memory of a fit with many labels: sampled messages times labels.
 MAX_SCORE_COUNT: Final = 100_000
@@ -99,15 +100,17 @@ def fit_weights(
 def _group_by_source(scorer: WeightedScorer, records: Sequence[Record]) -> list[_Group]:
     """Draw the sample, and return the groups that have a message in it."""
     voters, label_count = list(scorer.classifiers), len(scorer.labels)
-    sender_token_count = scorer.classifiers["sender"].totals.total() if "sender" in voters else 0
-    # In a corpus of plain texts, a few messages may still happen to start like a header.
-    is_by_source = SPAM in scorer.labels and sender_token_count > len(records) / 2
-    sample_size = SAMPLE_SIZE_BY_SOURCE if is_by_source else SAMPLE_SIZE
+    sender_index = voters.index("sender") if "sender" in voters and SPAM in scorer.labels else None
+    # Plain texts have no sources, which a few records show without unpacking them all.
+    has_sources = sender_index is not None and any(
+        find_source(*record.get_tokens(sender_index)) for record in records[:PROBED_RECORD_COUNT]
+    )
+    sample_size = SAMPLE_SIZE_BY_SOURCE if has_sources else SAMPLE_SIZE
     limit = min(sample_size // label_count or 1, MAX_SCORE_COUNT / label_count**2)
     taken: Counter[str] = Counter()
     groups: dict[str | int, _Group] = {}
     for index, record in enumerate(records):
-        source = find_source(*record.get_tokens(voters.index("sender"))) if is_by_source else ""
+        source = find_source(*record.get_tokens(sender_index)) if has_sources else ""
         group = groups.setdefault(source or index, _Group([], [], bool(source)))
         if taken[record.label] < limit:
             group.sampled.append((record, taken.total() % TEXT_ONLY_INTERVAL == 0))
