@@ -52,17 +52,6 @@ class Record:
         return unpack_tokens(self.packed_tokens, voter_index)
 
 
-def _encode_tokens(tokens: Tokens, errors: str = "replace") -> bytes:
-    """UTF-8, with a NUL after each token and the byte 0xFF between voters."""
-    try:
-        texts = ["\0".join([*voter_tokens, ""]) for voter_tokens in tokens]
-    except TypeError as error:  # from a user's tokenizer, such as one that returns pairs as tuples
-        raise UsageError(
-            f"every token must be a str ({error}): join pairs with ' '.join"
-        ) from error
-    return _VOTER_SEPARATOR.join([text.encode(errors=errors) for text in texts])
-
-
 def compress_tokens(encoded_tokens: bytes) -> bytes:
     return _get_compressor().compress(encoded_tokens, zstd.ZstdCompressor.FLUSH_FRAME)
 
@@ -74,13 +63,20 @@ def _get_compressor() -> zstd.ZstdCompressor:
 
 
 def pack_tokens(tokens: Tokens) -> tuple[bytes, Tokens]:
-    """Also the tokens as they will unpack, which differ if one has a NUL or a lone surrogate."""
+    """Compressed UTF-8, with a NUL after each token and the byte 0xFF between voters.
+
+    Also the tokens as they will unpack, which differ if one has a NUL or a lone surrogate.
+    """
     try:
-        encoded = _encode_tokens(tokens, errors="strict")
-        is_exact = encoded.count(0) == sum(map(len, tokens))
-    except UnicodeEncodeError:
-        encoded, is_exact = _encode_tokens(tokens), False
-    packed = compress_tokens(encoded)
+        texts = ["\0".join([*voter_tokens, ""]) for voter_tokens in tokens]
+    except TypeError as error:  # from a user's tokenizer, such as one that returns pairs as tuples
+        raise UsageError(f"every token must be a str ({error}): join pairs with a space") from error
+    parts = [text.encode(errors="replace") for text in texts]
+    packed = compress_tokens(_VOTER_SEPARATOR.join(parts))
+    is_exact = all(
+        text.count("\0") == len(voter_tokens) and (text.isascii() or part.decode() == text)
+        for voter_tokens, text, part in zip(tokens, texts, parts, strict=True)
+    )
     return packed, tokens if is_exact else unpack_tokens(packed)
 
 

@@ -29,7 +29,7 @@ from naivebayes.weighted.terms import (
 
 # The weights are fitted on at most this many messages, divided equally among the labels.
 SAMPLE_SIZE: Final = 5000
-SAMPLE_SIZE_BY_SOURCE: Final = 2000  # fewer, because each is scored twice
+SAMPLE_SIZE_BY_SOURCE: Final = 1200  # fewer, because each is scored twice
 PROBED_RECORD_COUNT: Final = 20
 
 # Bounds the time and memory of a fit with many labels: sampled messages times labels.
