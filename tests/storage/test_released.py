@@ -120,8 +120,9 @@ def test_it_forgets_its_mail_and_nothing_else(released, name):
 
 @pytest.mark.parametrize("suffix", [".model", ".pickle"])
 @pytest.mark.parametrize("recipe", ["default", "classic", "variant"])
-def test_format_2_gives_the_same_verdicts_and_forgets_its_mail(released, recipe, suffix):
-    file = released / "0.2.0" / f"{recipe}{suffix}"
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_format_2_gives_the_same_verdicts_and_forgets_its_mail(released, version, recipe, suffix):
+    file = released / version / f"{recipe}{suffix}"
     predictor, expected = load_predictor(file), json.loads(file.with_suffix(".json").read_text())
     for verdict, original in zip(predictor.classify_many(MAIL / "new.mbox"), expected, strict=True):
         assert verdict.probability == pytest.approx(original.pop("probability"), abs=1e-9)
