@@ -27,6 +27,9 @@ MAX_HAM_SHARE: Final = 0.31
 MIN_KNOWN_FRACTION: Final = 0.6
 MIN_FRACTION_SEEN_IN_HAM: Final = 1 / 4
 
+# With fewer known tokens than this, another label is sure only if they are half of the body.
+FEW_KNOWN_TOKENS: Final = 20
+
 
 class SpamCheck:
     """The tests that a verdict of spam must pass to be sure. Every other label counts as ham."""

@@ -108,7 +108,10 @@ class WeightedScorer:
         if not has_enough_evidence(voters.values(), sum(map(len, postings.values()))):
             return LITTLE_EVIDENCE
         body = odds[self.body].postings if body_length else []
-        return self._spam_check.find_objection(postings, body, body_length) if label == SPAM else ""
+        if label == SPAM:
+            return self._spam_check.find_objection(postings, body, body_length)
+        is_mostly_unknown = len(body) < min(body_length / 2, certainty.FEW_KNOWN_TOKENS)
+        return LITTLE_EVIDENCE if is_mostly_unknown else ""
 
     def compute_inputs(self, odds: dict[str, LogOdds]) -> tuple[Inputs, Inputs]:
         """The inputs of the main vote, and of the vote for padded spam. Either may have none."""
