@@ -9,8 +9,7 @@ from naivebayes.errors import SourceError, UsageError
 from naivebayes.mail import Entry, Message, MessageLike, Source, as_message, read_source
 from naivebayes.mail.entry import convert_text
 from naivebayes.mail.sources.formats import convert_utf16, is_binary
-from naivebayes.storage.batches import Item
-from naivebayes.storage.records import TokenizedMessage
+from naivebayes.storage.records import Item, TokenizedMessage
 lazy from naivebayes.mail.corpora.reader import read_corpus
 lazy from naivebayes.mail.labels import LabelResolver, convert_values
 

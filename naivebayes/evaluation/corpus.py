@@ -17,8 +17,8 @@ from naivebayes.mail import Entry, Message, Source, as_message, read_corpus
 from naivebayes.mail.entry import TableOptions, log_skipped
 from naivebayes.parallel import Workers, map_parallel
 from naivebayes.recipes import Recipe
-from naivebayes.storage.batches import Item, estimate_size
-from naivebayes.storage.records import TokenizedMessage
+from naivebayes.storage.batches import estimate_size
+from naivebayes.storage.records import Item, TokenizedMessage
 
 _TEXTS_HINT: Final = "for texts, pass naivebayes.evaluation.Corpus.from_texts(texts, labels)"
 
@@ -61,14 +61,14 @@ class Dataset:
             self.label_counts[example.label] += 1
             yield example
 
-    def split(self, fold_indices: list[int], test_fold: int) -> tuple[Dataset, Dataset]:
+    def split_fold(self, fold_indices: list[int], test_fold: int) -> tuple[Dataset, Dataset]:
         """The training set and the test set, given the fold of each example."""
         train, test = list[Example](), list[Example]()
         for example, fold in zip(self, fold_indices, strict=True):
             (test if fold == test_fold else train).append(example)
         return Dataset(self.name, train), Dataset(self.name, test)
 
-    def summarize(self) -> CorpusSummary:
+    def summarize_labels(self) -> CorpusSummary:
         return CorpusSummary(self.name, dict(sorted(self.label_counts.items())))
 
 

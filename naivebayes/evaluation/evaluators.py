@@ -35,7 +35,7 @@ class Evaluator(ABC):
     @abstractmethod
     def predict(self, examples: Iterable[Example]) -> Iterable[Verdict]: ...
 
-    def tokenize(self, dataset: Dataset) -> Dataset:
+    def tokenize_dataset(self, dataset: Dataset) -> Dataset:
         """Prepare a dataset for use in several splits."""
         return dataset
 
@@ -58,8 +58,8 @@ class Evaluator(ABC):
             )
         return Evaluation(
             name=self.name,
-            train=train.summarize(),
-            test=test.summarize(),
+            train=train.summarize_labels(),
+            test=test.summarize_labels(),
             outcomes=outcomes,
             mistakes=sorted(mistakes),
             voter_names=self.voter_names,
@@ -75,14 +75,14 @@ class Evaluator(ABC):
     ) -> Evaluation:
         """Pool the results of the folds. Each process works on its own copy of this evaluator."""
         start_time = perf_counter()
-        splits = [dataset.split(fold_indices, fold) for fold in sorted(set(fold_indices))]
+        splits = [dataset.split_fold(fold_indices, fold) for fold in sorted(set(fold_indices))]
         evaluate_fold = partial(self._evaluate_fold, splits)
         pending = map_batches(evaluate_fold, range(len(splits)), process_count)
         results = [result for _, result in zip(progress(splits), pending, strict=True)]
         return replace(
             results[-1],
-            train=dataset.summarize(),
-            test=dataset.summarize(),
+            train=dataset.summarize_labels(),
+            test=dataset.summarize_labels(),
             outcomes=[outcome for result in results for outcome in result.outcomes],
             mistakes=sorted(mistake for result in results for mistake in result.mistakes),
             folds=len(results),
@@ -127,7 +127,7 @@ class PredictorEvaluator(Evaluator):
         items = (example.item for example in examples)
         return self.predictor.classify_many(items, executor=self.workers)
 
-    def tokenize(self, dataset: Dataset) -> Dataset:
+    def tokenize_dataset(self, dataset: Dataset) -> Dataset:
         return attach_tokens(self.predictor.model.recipe, dataset, self.workers)
 
     def evaluate(self, train: Dataset, test: Dataset) -> Evaluation:

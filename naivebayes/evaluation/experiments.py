@@ -117,7 +117,9 @@ def compare(
     for name in progress(list(evaluators)):
         evaluator, start_time = evaluators.pop(name), perf_counter()  # `pop` frees each model
         if test_set is None:
-            evaluation = evaluator.cross_validate(evaluator.tokenize(train_set), fold_indices)
+            evaluation = evaluator.cross_validate(
+                evaluator.tokenize_dataset(train_set), fold_indices
+            )
         else:
             evaluation = evaluator.evaluate(train_set, test_set)
         comparison[name] = replace(evaluation, seconds=perf_counter() - start_time)
@@ -143,12 +145,12 @@ def compute_learning_curve(
     predictor = Predictor(recipe=recipe, false_positive_cost=false_positive_cost)
     evaluator = IncrementalEvaluator(predictor, explain=False, workers=workers)
     train_set, test_set = open_corpora(train, test, TableOptions(**table_options))
-    train_set = evaluator.tokenize(train_set)
+    train_set = evaluator.tokenize_dataset(train_set)
     if test_set is None:
-        train_set, test_set = train_set.split(_assign_folds(train_set, DEFAULT_FOLDS, seed), 0)
+        train_set, test_set = train_set.split_fold(_assign_folds(train_set, DEFAULT_FOLDS, seed), 0)
         test_set.name = f"a fifth of {train_set.name}"
     else:
-        test_set = evaluator.tokenize(test_set)
+        test_set = evaluator.tokenize_dataset(test_set)
 
     pool = list(train_set)
     labels = [example.label for example in pool]

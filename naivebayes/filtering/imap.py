@@ -54,7 +54,7 @@ def open_imap(
     if not password:
         raise UsageError("no password: give `password_command`, or set NAIVEBAYES_IMAP_PASSWORD")
 
-    def connect() -> IMAPClient:
+    def connect_client() -> IMAPClient:
         context = ssl.create_default_context()
         client = IMAPClient(host, port, ssl=scheme == "imaps", ssl_context=context, timeout=timeout)
         cleanup.callback(_close_socket, client)  # after an error, LOGOUT would time out again
@@ -68,7 +68,7 @@ def open_imap(
 
     try:
         with ExitStack() as cleanup:
-            yield (opened := ImapAccount(connect, f"imap://{user}@{host}"))
+            yield (opened := ImapAccount(connect_client, f"imap://{user}@{host}"))
             with suppress(OSError, imaplib.IMAP4.error):
                 opened.client.logout()
     except LoginError as error:

@@ -11,7 +11,7 @@ class BudgetError(Exception):
 class Budget:
     operation_count: int = 2_000_000  # what remains; an operation takes under a microsecond
 
-    def consume(self, operation_count: int) -> None:
+    def consume_operations(self, operation_count: int) -> None:
         self.operation_count -= operation_count
         if self.operation_count < 0:
             raise BudgetError

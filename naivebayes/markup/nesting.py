@@ -20,7 +20,7 @@ _IMPLIED_END_TAGS: Final = {
 class DeepParser(HTMLParser):
     """Slower than lxml, but linear at any depth, since it counts the open elements by tag."""
 
-    def parse(self, html: str) -> list[Any]:
+    def parse_events(self, html: str) -> list[Any]:
         self.events: list[Any] = []
         self.open_tags: list[str] = []
         self.open_counts: Counter[str] = Counter()

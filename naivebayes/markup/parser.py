@@ -28,7 +28,7 @@ def parse_html(html: str) -> list[Event]:
     try:
         BeautifulSoup(markup, builder=_StreamingBuilder(recorder))
     except RecursionError:
-        return DeepParser().parse(markup.decode())
+        return DeepParser().parse_events(markup.decode())
     return recorder.events
 
 

@@ -32,13 +32,13 @@ def inline_rules(events: list[Event], budget: Budget) -> None:
     with suppress(BudgetError, RecursionError, ValueError):
         for text in sheets:
             selector_count = text.count("{") + text.count(",")
-            budget.consume(CHARACTER_COST * len(text) + SELECTOR_COST * selector_count)
+            budget.consume_operations(CHARACTER_COST * len(text) + SELECTOR_COST * selector_count)
         matcher, is_contextual = _compile_sheets(sheets)
         root, sources = _build_tree(events if matcher.order else [], is_contextual)
         for wrapper in _wrap_elements(root, budget):
             style = "".join([style for *_, style in matcher.match(wrapper)])
             for attributes in sources[wrapper.etree_element] if style else ():
-                budget.consume(len(style) // CHARACTER_COST)
+                budget.consume_operations(len(style) // CHARACTER_COST)
                 attributes["style"] = style + attributes.get("style", "")
 
 
@@ -114,7 +114,7 @@ def _wrap_elements(root: Element, budget: Budget) -> Iterator[ElementWrapper]:
 
         def __getattribute__(self, name: str) -> Any:
             value = object.__getattribute__(self, name)
-            budget.consume(1 + len(value) if type(value) in {list, tuple} else 1)
+            budget.consume_operations(1 + len(value) if type(value) in {list, tuple} else 1)
             return value
 
         @property

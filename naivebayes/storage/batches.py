@@ -8,8 +8,7 @@ from naivebayes.errors import SourceError
 from naivebayes.mail import Entry, Message, as_message, compute_identity, log_skipped
 from naivebayes.recipes import Recipe
 from naivebayes.storage.delta import merge_counts
-from naivebayes.storage.records import Item as Item
-from naivebayes.storage.records import TokenizedMessage, pack_tokens, unpack_tokens
+from naivebayes.storage.records import Item, TokenizedMessage, pack_tokens, unpack_tokens
 from naivebayes.storage.training_set import TrainingSet
 from naivebayes.voting import Classifiers, Tokens
 lazy from naivebayes import parallel
